@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    hypergrasp::finish(<hypergrasp::Command as clap::Parser>::parse().run())
+}

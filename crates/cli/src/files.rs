@@ -1,0 +1,128 @@
+//! Reading users' files, and writing ours so that nothing is ever left half written.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use hypergrasp_import::{files_under, read_text};
+use hypergrasp_model::Checkpoint;
+use hypergrasp_tracks::appearance::Source;
+use hypergrasp_tracks::{Preset, Recording, Schema, validate};
+use rayon::prelude::*;
+
+use crate::terminal::{note, progress};
+
+pub const SCHEMA_FILE: &str = "schema.toml";
+const TRACKS_SUFFIX: &str = ".tracks.json";
+
+pub struct TracksFile {
+    pub path: PathBuf,
+    pub recording: Recording,
+    pub checksum: u32,
+}
+
+impl TracksFile {
+    pub fn read(path: &Path, with_appearance: bool) -> Result<Self> {
+        Self::parse(path, &read_text(path)?, with_appearance)
+    }
+
+    fn parse(path: &Path, text: &str, with_appearance: bool) -> Result<Self> {
+        let attach = |recording: &mut Recording| match &recording.appearance_file {
+            Some(name) if with_appearance => recording.attach_appearance(Source::File(path.with_file_name(name))),
+            _ => Ok(()),
+        };
+        let recording = Recording::parse_with(text, attach).with_context(|| path.display().to_string())?;
+        Ok(Self { path: path.into(), recording, checksum: crc32fast::hash(text.as_bytes()) })
+    }
+}
+
+/// The JSON files under `data`, or `data` itself.
+pub fn json_files(data: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = files_under(data)?;
+    paths.retain(|path| path == data || path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")));
+    ensure!(!paths.is_empty(), "{} holds no tracks files (*.json); `hypergrasp import` makes them", data.display());
+    Ok(paths)
+}
+
+/// Reads the files on all cores, and keeps only what `digest` makes of each. Other kinds of JSON are passed over.
+pub fn digest_each<T: Send>(
+    paths: &[PathBuf],
+    with_appearance: bool,
+    digest: impl Fn(TracksFile) -> Result<T> + Sync,
+) -> Vec<Result<T>> {
+    let bar = progress("reading", paths.len());
+    let read = |path: &PathBuf| {
+        bar.inc(1);
+        let text = read_text(path)?;
+        let may_be_other = paths.len() > 1 && !path.to_string_lossy().ends_with(TRACKS_SUFFIX);
+        match TracksFile::parse(path, &text, with_appearance) {
+            Err(_) if may_be_other && validate::is_other_json(&text) => {
+                bar.suspend(|| note(format_args!("{}: passed over, since it is not a tracks file", path.display())));
+                Ok(None)
+            }
+            file => digest(file?).with_context(|| path.display().to_string()).map(Some),
+        }
+    };
+    paths.par_iter().filter_map(|path| read(path).transpose()).collect()
+}
+
+/// The schema in `file`, or else the one in the data folder, over the preset's.
+pub fn read_schema(preset: Preset, file: Option<&Path>, data: &Path) -> Result<Schema> {
+    match file.map(Path::to_owned).or(Some(data.join(SCHEMA_FILE)).filter(|path| path.exists())) {
+        Some(path) => Schema::new(preset, &read_text(&path)?).with_context(|| path.display().to_string()),
+        None => Ok(Schema::new(preset, "")?),
+    }
+}
+
+/// `path` is a checkpoint, or the folder of a run.
+pub fn read_checkpoint(path: &Path) -> Result<Checkpoint> {
+    let path = if path.is_dir() { path.join(crate::train::MODEL_FILE) } else { path.into() };
+    let read = || {
+        validate::check_file_size(std::fs::metadata(&path)?.len())?;
+        anyhow::Ok(Checkpoint::from_bytes(&std::fs::read(&path)?)?)
+    };
+    read().with_context(|| path.display().to_string())
+}
+
+/// After a crash the file is either as it was or as it should be. The caller must be the folder's only writer.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    // A fixed name, so that the next write clears away what a killed one left.
+    let partial = path.with_file_name(".partial");
+    let write = || {
+        let mut file = std::fs::File::create(&partial)?;
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        std::fs::rename(&partial, path)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Makes a data folder from named recordings, all or nothing. Returns the number of segments.
+pub fn write_data<Item: Sync>(
+    out: &Path,
+    schema: &str,
+    items: &[Item],
+    make: impl Fn(&Item) -> Result<(String, Recording)> + Sync,
+) -> Result<usize> {
+    let is_free = !out.exists() || out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    ensure!(is_free, "{} already exists and is not empty; choose another --out", out.display());
+    let out = std::path::absolute(out)?;
+    let parent = out.parent().context("--out must not be the root folder")?;
+    let scratch = std::fs::create_dir_all(parent)
+        .and_then(|()| tempfile::tempdir_in(parent))
+        .with_context(|| format!("cannot write in {}", parent.display()))?;
+    // A temporary folder is private; one made inside it has the usual permissions.
+    let folder = scratch.path().join("data");
+    std::fs::create_dir(&folder)?;
+    std::fs::write(folder.join(SCHEMA_FILE), schema)?;
+    let bar = progress("writing", items.len());
+    let write = |item| {
+        let (name, recording) = make(item)?;
+        std::fs::write(folder.join(name + TRACKS_SUFFIX), recording.to_json())?;
+        bar.inc(1);
+        Ok(recording.segments.len())
+    };
+    let segments = items.par_iter().map(write).sum::<Result<_>>()?;
+    std::fs::rename(folder, &out).with_context(|| format!("cannot create {}", out.display()))?;
+    Ok(segments)
+}

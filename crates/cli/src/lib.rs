@@ -1,0 +1,46 @@
+//! The binaries `hypergrasp` and `train`. A command returns its result as text; progress and notes go to stderr.
+
+mod bench;
+mod check;
+mod device;
+mod eval;
+mod files;
+mod import;
+mod predict;
+mod simulate;
+mod terminal;
+mod train;
+
+pub use terminal::finish;
+pub use train::Train;
+
+// A training step allocates megabytes at a time, which the system allocator would map and unmap at every step.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Recognises what hands do with objects in video, and shows why.
+#[derive(clap::Parser)]
+#[command(name = "hypergrasp", version)]
+pub enum Command {
+    Train(Train),
+    Import(import::Import),
+    Check(check::Check),
+    Simulate(simulate::Simulate),
+    Predict(predict::Predict),
+    Eval(eval::Eval),
+    Bench(bench::Bench),
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<String> {
+        match self {
+            Self::Train(command) => command.run(),
+            Self::Import(command) => command.run(),
+            Self::Check(command) => command.run(),
+            Self::Simulate(command) => command.run(),
+            Self::Predict(command) => command.run(),
+            Self::Eval(command) => command.run(),
+            Self::Bench(command) => command.run(),
+        }
+    }
+}

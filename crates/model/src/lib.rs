@@ -1,0 +1,38 @@
+//! The dynamic manipulation hypergraph network (Ziaeetabar, arXiv 2607.14350), written once for every device.
+//!
+//! Read `network.rs`, `reasoning.rs` and `temporal.rs` with the paper's sections 3.2 to 3.5 beside them.
+
+mod batch;
+mod blocks;
+mod checkpoint;
+mod config;
+pub mod device;
+mod links;
+mod model;
+mod network;
+pub mod ops;
+mod reasoning;
+pub mod storage;
+mod temporal;
+mod weights;
+
+pub use batch::{Batch, Layout};
+pub use checkpoint::{Card, Checkpoint, TrainingData};
+pub use config::{Architecture, Dimensions};
+pub use model::{Inference, Model, WeighedHyperedge};
+pub use network::{Network, Output};
+pub use weights::Weights;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Checkpoint(String),
+    #[error("{0}")]
+    Settings(String),
+    #[error("{0}")]
+    Device(String),
+    #[error("the network's output is not finite: its weights, or the appearance features, are too large")]
+    NotFinite,
+    #[error(transparent)]
+    Tracks(#[from] hypergrasp_tracks::Error),
+}

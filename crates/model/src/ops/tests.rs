@@ -1,0 +1,77 @@
+//! Each kernel against its plain form. Packed links meet dense ones in `tests/reference.rs`.
+
+use super::*;
+
+/// Compares the outputs, and the gradients of a random weighting of them, on random inputs of these shapes.
+fn assert_same(shapes: &[[usize; 2]], forms: [&dyn Fn(&[Tensor<2>]) -> Tensor<2>; 2]) {
+    let [fused, plain] = forms.map(|form| {
+        let mut rng = fastrand::Rng::with_seed(7);
+        let mut random = |shape: [usize; 2]| {
+            matrix((0..shape[0] * shape[1]).map(|_| rng.f32() - 0.5).collect(), shape, &Device::flex().autodiff())
+        };
+        let inputs: Vec<_> = shapes.iter().map(|&shape| random(shape).require_grad()).collect();
+        let output = form(&inputs);
+        let gradients = (output.clone() * random(output.dims())).sum().backward();
+        let tensors = inputs.iter().map(|input| input.grad(&gradients).unwrap()).chain([output]);
+        tensors.flat_map(|tensor| host_values(&tensor)).collect::<Vec<_>>()
+    });
+    assert_eq!(fused.len(), plain.len());
+    for (index, (fused, plain)) in fused.into_iter().zip(plain).enumerate() {
+        assert!((fused - plain).abs() < 1e-5, "value {index}: {fused} against {plain}");
+    }
+}
+
+#[test]
+fn affine_matches_its_plain_form() {
+    for then in [Activation::None, Activation::Relu, Activation::Tanh, Activation::Sigmoid] {
+        assert_same(
+            &[[37, 19], [37, 3], [22, 41], [1, 41]],
+            [&|it| affine(&[&it[0], &it[1]], &it[2], Some(&it[3]), then), &|it| {
+                affine::plain(&[&it[0], &it[1]], &it[2], Some(&it[3]), then)
+            }],
+        );
+        assert_same(
+            &[[5, 33], [33, 1]],
+            [&|it| affine(&[&it[0]], &it[1], None, then), &|it| affine::plain(&[&it[0]], &it[1], None, then)],
+        );
+    }
+}
+
+#[test]
+fn residual_norm_matches_its_plain_form() {
+    assert_same(
+        &[[9, 37], [9, 37], [1, 37], [1, 37]],
+        [&|it| residual_norm(&it[0], &it[1], &it[2], &it[3]), &|it| norm::plain(&it[0], &it[1], &it[2], &it[3])],
+    );
+}
+
+#[test]
+fn lookup_matches_its_plain_form() {
+    let indices = Indices::from([3, 0, 3, 1]);
+    assert_same(&[[5, 18]], [&|it| rows(&it[0], &indices), &|it| lookup::plain(&it[0], &indices)]);
+}
+
+#[test]
+fn dropout_drops_its_share_and_keeps_the_mean() {
+    let values =
+        host_values(&dropout(Tensor::ones([200, 100], &Device::flex()), 0.2, &mut fastrand::Rng::with_seed(1)));
+    let dropped = values.iter().filter(|&&value| value == 0.0).count() as f32 / 20_000.0;
+    assert!((dropped - 0.2).abs() < 0.01, "{dropped}");
+    assert!((values.iter().sum::<f32>() / 20_000.0 - 1.0).abs() < 0.02);
+}
+
+#[test]
+fn adamw_matches_pytorch_in_both_forms() {
+    let row = |values: [f32; 3]| matrix(values.to_vec(), [1, 3], &Device::flex());
+    for form in [AdamWStep::apply, AdamWStep::plain] {
+        let mut state = (row([1.0, -2.0, 0.5]), [row([0.0; 3]), row([0.0; 3])]);
+        for (index, gradient) in [[0.1, -0.3, 0.0], [-0.2, -0.1, 1e-8]].into_iter().enumerate() {
+            let shares = [0.25, 0.75].map(|share| row(gradient) * share);
+            state = form(AdamWStep::new(index + 1, 0.1, 0.5), state.0, state.1, &shares);
+        }
+        // torch.optim.AdamW(lr=0.1, weight_decay=0.5) after the same two steps.
+        for (ours, theirs) in host_values(&state.0).into_iter().zip([0.84411, -1.62289, 0.42042]) {
+            assert!((ours - theirs).abs() < 1e-5, "{ours} against {theirs}");
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Message passing within each step's hypergraph (section 3.4).
+
+use burn::tensor::Tensor;
+
+use crate::Error;
+use crate::batch::Graph;
+use crate::blocks::{Linear, Mlp, ResidualNorm};
+use crate::weights::{Source, Start};
+
+pub(crate) struct Reasoning {
+    layers: Vec<Layer>,
+    /// u_e and u_v carry no layer index in the paper, so the layers share them.
+    edge_probe: Tensor<2>,
+    node_probe: Tensor<2>,
+}
+
+struct Layer {
+    to_edges: Pass,
+    to_nodes: Pass,
+}
+
+/// One direction of a layer: sources send, and each target attends to those that it is linked with.
+struct Pass {
+    source_key: Linear,
+    target_key: Linear,
+    /// W_e or W_v
+    message: Linear,
+    /// φ_e or φ_v
+    update: Mlp,
+    norm: ResidualNorm,
+}
+
+impl Reasoning {
+    pub fn new(source: &mut Source, width: usize, depth: usize) -> Result<Self, Error> {
+        let start = Start::Normal { deviation: (width as f32).sqrt().recip() };
+        let mut layer = |index| {
+            Ok(Layer {
+                to_edges: Pass::new(source, &format!("layers.{index}.to_edges"), width)?,
+                to_nodes: Pass::new(source, &format!("layers.{index}.to_nodes"), width)?,
+            })
+        };
+        Ok(Self {
+            layers: (0..depth).map(&mut layer).collect::<Result<_, Error>>()?,
+            edge_probe: source.get("edge_probe".into(), [width, 1], start)?,
+            node_probe: source.get("node_probe".into(), [width, 1], start)?,
+        })
+    }
+
+    /// `nodes` is h, `[nodes, width]`; `edges` is g, `[hyperedges, width]`; `relevance` is α, `[hyperedges, 1]`.
+    pub fn forward(
+        &self,
+        mut nodes: Tensor<2>,
+        mut edges: Tensor<2>,
+        relevance: &Tensor<2>,
+        Graph { nodes_to_edges, edges_to_nodes, .. }: &Graph,
+    ) -> (Tensor<2>, Tensor<2>) {
+        let relevance = edges_to_nodes.of_sources(relevance);
+        for Layer { to_edges, to_nodes } in &self.layers {
+            // β = softmax over a hyperedge's members of u_eᵀ tanh(W_h h + W_g g)
+            let scores = nodes_to_edges.score(to_edges.keys(&nodes, &edges), &self.edge_probe);
+            let beta = nodes_to_edges.softmax(&scores);
+            // Σ β W_e h, with W_e applied after the sum.
+            edges = to_edges.update(&edges, &to_edges.message.forward(&nodes_to_edges.sum(&beta, &nodes)));
+
+            // γ = softmax over a node's hyperedges of u_vᵀ tanh(W_vh h + W_vg g) + λα, with λ = 1
+            let scores = edges_to_nodes.score(to_nodes.keys(&edges, &nodes), &self.node_probe);
+            let gamma = edges_to_nodes.softmax(&(scores + relevance.clone()));
+            // Σ γ W_v g, which is zero for a node in no hyperedge.
+            nodes = to_nodes.update(&nodes, &edges_to_nodes.sum(&gamma, &to_nodes.message.forward(&edges)));
+        }
+        (nodes, edges)
+    }
+}
+
+impl Pass {
+    fn new(source: &mut Source, name: &str, width: usize) -> Result<Self, Error> {
+        Ok(Self {
+            source_key: Linear::without_bias(source, &format!("{name}.source_key"), width, width)?,
+            target_key: Linear::without_bias(source, &format!("{name}.target_key"), width, width)?,
+            message: Linear::without_bias(source, &format!("{name}.message"), width, width)?,
+            update: Mlp::new(source, &format!("{name}.update"), [2 * width, width, width])?,
+            norm: ResidualNorm::new(source, &format!("{name}.norm"), width)?,
+        })
+    }
+
+    fn keys(&self, sources: &Tensor<2>, targets: &Tensor<2>) -> [Tensor<2>; 2] {
+        [self.source_key.forward(sources), self.target_key.forward(targets)]
+    }
+
+    /// LN(x + φ([x; message]))
+    fn update(&self, targets: &Tensor<2>, messages: &Tensor<2>) -> Tensor<2> {
+        self.norm.forward(targets, &self.update.forward(&[targets, messages]))
+    }
+}

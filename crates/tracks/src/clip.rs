@@ -1,0 +1,79 @@
+//! A segment with its steps sampled and its roles chosen: all that the network will know of it.
+
+use crate::Rect;
+use crate::appearance::Appearance;
+use crate::geometry::{Point, minus, norm};
+use crate::sampling::Step;
+
+#[derive(Debug, Clone)]
+pub struct Clip {
+    /// The picture's width and height in pixels.
+    pub size: Point,
+    pub steps: Vec<Option<Step>>,
+    /// By role.
+    pub cast: Vec<Option<Actor>>,
+    pub mask_gaps: MaskGaps,
+    pub appearance: Option<Appearance>,
+}
+
+/// A track, at the clip's steps.
+#[derive(Debug, Clone)]
+pub struct Actor {
+    pub track_id: String,
+    /// In its canonical spelling.
+    pub category: String,
+    pub sightings: Vec<Option<Sighting>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Sighting {
+    pub rect: Rect,
+    /// Of the mask, or else of the box, in pixels.
+    pub area: f32,
+    pub appearance_row: u32,
+}
+
+impl Clip {
+    pub fn sighting(&self, role: usize, step: usize) -> Option<&Sighting> {
+        self.cast[role].as_ref()?.sightings[step].as_ref()
+    }
+}
+
+impl Actor {
+    pub fn centre(&self, step: usize) -> Option<Point> {
+        self.sightings[step].map(|sighting| sighting.rect.centre())
+    }
+
+    /// In pixels, over the steps at which it is seen.
+    pub fn path_length(&self, steps: std::ops::Range<usize>) -> f32 {
+        let centres = steps.filter_map(|step| self.centre(step));
+        centres.clone().zip(centres.skip(1)).map(|(from, to)| norm(minus(to, from))).sum()
+    }
+}
+
+/// The distance in pixels between two roles' masks at each step, where both have one.
+#[derive(Debug, Clone, Default)]
+pub struct MaskGaps {
+    roles: usize,
+    /// By step and unordered pair; NaN for none. Empty without masks.
+    pixels: Vec<f32>,
+}
+
+impl MaskGaps {
+    pub fn new(steps: usize, roles: usize, mut gap: impl FnMut(usize, usize, usize) -> Option<f32>) -> Self {
+        let pairs = (0..roles).flat_map(|high| (0..high).map(move |low| (low, high)));
+        let places = (0..steps).flat_map(|step| pairs.clone().map(move |(low, high)| (step, low, high)));
+        let pixels: Vec<_> = places.map(|(step, low, high)| gap(step, low, high).unwrap_or(f32::NAN)).collect();
+        if pixels.iter().all(|gap| gap.is_nan()) { Self::default() } else { Self { roles, pixels } }
+    }
+
+    pub fn get(&self, step: usize, role: usize, other: usize) -> Option<f32> {
+        let pairs_among = |roles: usize| roles * roles.saturating_sub(1) / 2;
+        let index = step * pairs_among(self.roles) + pairs_among(role.max(other)) + role.min(other);
+        self.pixels.get(index).copied().filter(|gap| !gap.is_nan())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pixels.is_empty()
+    }
+}

@@ -1,0 +1,166 @@
+//! The way from a recording to hypergraphs. A checkpoint carries its encoder, so prediction repeats training exactly.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::require;
+use crate::predicates::{Ruler, Scales, Units};
+use crate::sampling::Sampling;
+use crate::schema::{Rule, canonical};
+use crate::{Clip, Error, Features, Hypergraphs, Recording, Schema, Segment, roles};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Preset {
+    /// The best that we can make.
+    Default,
+    /// The paper, to the letter.
+    Paper,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InputSettings {
+    pub sampling: Sampling,
+    pub scales: Scales,
+    pub features: Features,
+    /// Whether a node is told its category, besides its role.
+    pub categories: bool,
+    /// Whether to use the appearance features that the training data has.
+    pub appearance: bool,
+}
+
+impl InputSettings {
+    pub fn new(preset: Preset) -> Self {
+        match preset {
+            Preset::Paper => Self {
+                sampling: Sampling { steps: 16, context_steps: 0, context_spacing_secs: 0.25 },
+                scales: Scales { units: Units::Picture, contact: 0.01, proximity: 0.2, coupling: 1.0 },
+                features: Features::Absolute,
+                categories: false,
+                appearance: true,
+            },
+            Preset::Default => Self {
+                sampling: Sampling { steps: 16, context_steps: 4, context_spacing_secs: 0.25 },
+                scales: Scales { units: Units::Hand, contact: 0.3, proximity: 3.0, coupling: 2.0 },
+                features: Features::Relative,
+                categories: true,
+                appearance: true,
+            },
+        }
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        let Self { sampling, scales, .. } = self;
+        require!((2..=256).contains(&sampling.steps), "sampling.steps", "expected 2 to 256");
+        require!(sampling.context_steps <= 64, "sampling.context_steps", "expected 0 to 64");
+        require!(sampling.context_spacing_secs > 0.0, "sampling.context_spacing_secs", "expected more than 0");
+        let positive = [scales.contact, scales.proximity, scales.coupling].iter().all(|&it| it > 0.0 && it.is_finite());
+        require!(positive, "scales", "expected numbers above 0");
+        Ok(())
+    }
+}
+
+/// What the training data had. The weights for anything else are still random, so it is kept from the network.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Seen {
+    pub roles: Vec<String>,
+    /// Sorted.
+    pub categories: Vec<String>,
+    pub masks: bool,
+    /// 0 without appearance features.
+    pub appearance_width: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Encoder {
+    pub schema: Schema,
+    pub settings: InputSettings,
+    pub seen: Seen,
+}
+
+/// A category in fewer training clips counts as unknown: its embedding could only learn those clips by heart.
+const MIN_CLIPS_OF_A_CATEGORY: usize = 3;
+
+impl Encoder {
+    /// An encoder that lets every role and mask through, for reading training data.
+    pub fn new(schema: Schema, settings: InputSettings) -> Self {
+        let roles = schema.roles.iter().map(|role| role.name.clone()).collect();
+        Self { schema, settings, seen: Seen { roles, categories: Vec::new(), masks: true, appearance_width: 0 } }
+    }
+
+    /// Narrows the encoder to what these training clips have, and their mirror images if those are trained on.
+    pub fn fitted_to<'a>(mut self, clips: impl Iterator<Item = &'a Clip> + Clone, mirrored: bool) -> Self {
+        let mut counts = BTreeMap::<_, usize>::new();
+        for actor in clips.clone().flat_map(|clip| clip.cast.iter().flatten()).filter(|_| self.settings.categories) {
+            *counts.entry(&actor.category).or_default() += 1;
+        }
+        counts.retain(|_, count| *count >= MIN_CLIPS_OF_A_CATEGORY);
+        let is_filled = |role: usize| clips.clone().any(|clip| clip.cast[role].is_some());
+        let filled = |&(role, _): &(usize, _)| is_filled(role) || mirrored && is_filled(self.schema.mirror_image(role));
+        self.seen = Seen {
+            roles: self.schema.roles.iter().enumerate().filter(filled).map(|(_, role)| role.name.clone()).collect(),
+            categories: counts.into_keys().cloned().collect(),
+            masks: clips.clone().any(|clip| !clip.mask_gaps.is_empty()),
+            appearance_width: clips.clone().find_map(|clip| clip.appearance.as_ref()).map_or(0, |it| it.width),
+        };
+        self
+    }
+
+    /// Samples the steps and chooses the roles. The second value names each role that was found but never trained on.
+    pub fn clip(&self, recording: &Recording, segment: &Segment) -> (Clip, Vec<String>) {
+        let mut clip = roles::cast(self, recording, segment);
+        let mut left_out = Vec::new();
+        for (actor, role) in clip.cast.iter_mut().zip(&self.schema.roles) {
+            if !self.seen.roles.contains(&role.name) && actor.take().is_some() {
+                left_out.push(role.name.clone());
+            }
+        }
+        (clip, left_out)
+    }
+
+    pub fn hypergraphs(&self, clip: &Clip) -> Hypergraphs {
+        Hypergraphs::new(self, clip)
+    }
+
+    pub fn ruler<'a>(&self, clip: &'a Clip) -> Ruler<'a> {
+        let hands = self.schema.roles_where(|rule| rule == Rule::Hand).filter_map(|role| clip.cast[role].as_ref());
+        Ruler::new(self.settings.scales, clip.size, &clip.steps, hands)
+    }
+
+    pub fn feature_width(&self) -> usize {
+        self.settings.features.width(self.schema.roles.len())
+    }
+
+    /// 0 stands for unknown. A sided role always gets that: its category would only tell whether it was mirrored.
+    pub(crate) fn category_index(&self, clip: &Clip, role: usize) -> usize {
+        let actor = clip.cast[role].as_ref().filter(|_| self.schema.roles[role].mirrors.is_none());
+        actor.and_then(|actor| self.seen.categories.binary_search(&actor.category).ok()).map_or(0, |index| index + 1)
+    }
+
+    /// Refuses a recording that lacks the appearance features which the network was trained with.
+    pub fn check_appearance(&self, recording: &Recording) -> Result<(), Error> {
+        let needed = self.seen.appearance_width;
+        let found = recording.appearance.as_ref().map_or(0, |appearance| appearance.width);
+        require!(
+            needed == 0 || found == needed,
+            "appearance",
+            "the model needs {needed} features a box, found {found}"
+        );
+        Ok(())
+    }
+
+    /// What a user should know about how this encoder reads the recording.
+    pub fn warnings(&self, recording: &Recording) -> Vec<String> {
+        let Schema { roles, .. } = &self.schema;
+        let known: Vec<_> = roles.iter().flat_map(|role| role.given_names().map(canonical)).collect();
+        let given: BTreeSet<_> = (recording.tracks.iter().filter_map(|track| track.role.as_ref()))
+            .chain(recording.segments.iter().flat_map(|segment| segment.roles.keys()))
+            .collect();
+        let unknown = given.into_iter().filter(|role| !known.contains(&canonical(role)));
+        let mut warnings = crate::validate::warnings(recording);
+        warnings.extend(unknown.map(|role| format!("The schema has no role {role:?}, so that choice is ignored.")));
+        warnings
+    }
+}

@@ -1,0 +1,75 @@
+//! Points and boxes in pixels, with the origin at the picture's top left.
+
+use serde::{Deserialize, Serialize};
+
+pub type Point = [f32; 2];
+
+pub fn minus(a: Point, b: Point) -> Point {
+    [a[0] - b[0], a[1] - b[1]]
+}
+
+pub fn norm([x, y]: Point) -> f32 {
+    (x * x + y * y).sqrt()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(from = "[f32; 4]", into = "[f32; 4]")]
+pub struct Rect {
+    pub left: f32,
+    pub top: f32,
+    pub right: f32,
+    pub bottom: f32,
+}
+
+impl From<[f32; 4]> for Rect {
+    fn from([left, top, right, bottom]: [f32; 4]) -> Self {
+        Self { left, top, right, bottom }
+    }
+}
+
+impl From<Rect> for [f32; 4] {
+    fn from(rect: Rect) -> Self {
+        [rect.left, rect.top, rect.right, rect.bottom]
+    }
+}
+
+impl Rect {
+    pub fn around([x, y]: Point, [width, height]: Point) -> Self {
+        [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0].into()
+    }
+
+    pub fn size(&self) -> Point {
+        [self.right - self.left, self.bottom - self.top]
+    }
+
+    pub fn area(&self) -> f32 {
+        let [width, height] = self.size();
+        width * height
+    }
+
+    pub fn centre(&self) -> Point {
+        [(self.left + self.right) / 2.0, (self.top + self.bottom) / 2.0]
+    }
+
+    /// The shortest distance between the two boxes: zero when they touch or overlap.
+    pub fn gap(&self, other: &Self) -> f32 {
+        norm(self.separation(other).map(|apart| apart.max(0.0)))
+    }
+
+    pub fn shared_area(&self, other: &Self) -> f32 {
+        self.separation(other).map(|apart| apart.min(0.0)).iter().product()
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        [self.left.min(other.left), self.top.min(other.top), self.right.max(other.right), self.bottom.max(other.bottom)]
+            .into()
+    }
+
+    /// The space between the boxes along each axis; negative where they overlap.
+    fn separation(&self, other: &Self) -> Point {
+        [
+            self.left.max(other.left) - self.right.min(other.right),
+            self.top.max(other.top) - self.bottom.min(other.bottom),
+        ]
+    }
+}

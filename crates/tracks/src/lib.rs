@@ -1,0 +1,42 @@
+//! From a tracks file to hypergraphs, with no tensors.
+//!
+//! A [`Recording`] is a whole file. An [`Encoder`] cuts a [`Clip`] from it (steps sampled, roles chosen) and turns
+//! that into [`Hypergraphs`], the network's input. Section numbers are those of the paper: Ziaeetabar,
+//! arXiv 2607.14350.
+
+pub mod appearance;
+mod associate;
+pub mod clip;
+mod encoder;
+mod error;
+mod features;
+pub mod geometry;
+pub mod hypergraph;
+mod mask;
+pub mod predicates;
+pub mod prediction;
+pub mod recording;
+mod roles;
+pub mod sampling;
+pub mod schema;
+pub mod silhouette;
+pub mod validate;
+
+pub use clip::Clip;
+pub use encoder::{Encoder, InputSettings, Preset, Seen};
+pub use error::Error;
+pub use features::Features;
+pub use geometry::Rect;
+pub use hypergraph::Hypergraphs;
+pub use mask::Mask;
+pub use prediction::Prediction;
+pub use recording::{Recording, Segment, Split, Track};
+pub use schema::Schema;
+
+/// The text of a user's file: UTF-8, or what its byte order mark says.
+pub fn decode_text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Error> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        _ => Err(Error::whole("this is not UTF-8 text; if it is a text file, save it again as UTF-8")),
+    }
+}

@@ -1,0 +1,196 @@
+//! Chooses which track fills each role (section 3.2). No rule sees the label.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use crate::clip::{Actor, Clip, MaskGaps, Sighting};
+use crate::predicates::{Predicates, Ruler};
+use crate::sampling::Step;
+use crate::schema::{Role, Rule, canonical};
+use crate::silhouette::Silhouette;
+use crate::{Encoder, Recording, Segment, Track};
+
+/// A track seen in fewer distinct frames of the steps is transient (section 4.2).
+const PERSISTENT_STEPS: usize = 3;
+/// For the `most-handled` rule, in units of length: a path much longer than this adds nothing more.
+const LONG_PATH: f32 = 3.0;
+
+struct Candidate<'a> {
+    track: &'a Track,
+    actor: Actor,
+    /// By step: the place in the track's lists, and its mask, decoded when first needed.
+    entries: Vec<Option<(usize, OnceCell<Option<Silhouette>>)>>,
+    /// One bit for each role that its category can fill.
+    open_roles: u32,
+    is_persistent: bool,
+    uses_masks: bool,
+}
+
+pub(crate) fn cast(encoder: &Encoder, recording: &Recording, segment: &Segment) -> Clip {
+    let Encoder { schema, settings, .. } = encoder;
+    let steps = settings.sampling.sample(recording, segment);
+    let candidates: Vec<_> =
+        recording.tracks.iter().filter_map(|track| Candidate::new(encoder, track, &steps)).collect();
+
+    let mut chosen = given_roles(&schema.roles, &candidates, segment);
+    let hand_roles: u32 = schema.roles_where(|rule| rule == Rule::Hand).map(|role| 1 << role).sum();
+    let hands: Vec<_> = (candidates.iter())
+        .filter(|candidate| match chosen.iter().position(|it| candidate.is(*it)) {
+            Some(role) => hand_roles >> role & 1 == 1,
+            None => candidate.open_roles & hand_roles != 0 && candidate.is_persistent,
+        })
+        .collect();
+    let ruler = Ruler::new(settings.scales, recording.size(), &steps, hands.iter().map(|hand| &hand.actor));
+    let judge = Judge { ruler, hands, inside: settings.sampling.inside() };
+
+    let mut order: Vec<_> = (0..schema.roles.len()).collect();
+    order.sort_by_key(|&role| schema.roles[role].rule);
+    // A "left hand" goes before a plain "hand", which then takes the side that is free.
+    let sided = order.iter().filter(|&&role| hand_roles >> role & 1 == 1).map(|&role| (role, true));
+    for (role, must_be_sided) in sided.chain(order.iter().map(|&role| (role, false))) {
+        if chosen[role].is_some() {
+            continue;
+        }
+        let object = schema.roles_where(Rule::picks_the_object).find_map(|role| chosen[role]);
+        chosen[role] = (candidates.iter())
+            .filter(|it| {
+                it.is_persistent && it.open_roles >> role & 1 == 1 && !chosen.iter().any(|&other| it.is(other))
+            })
+            .filter(|it| !must_be_sided || it.open_roles == 1 << role)
+            .map(|it| (judge.score(schema.roles[role].rule, it, object), it))
+            // Ties go by id, so that the order of the tracks in a file does not matter.
+            .max_by(|(a, first), (b, second)| a.total_cmp(b).then_with(|| second.track.id.cmp(&first.track.id)))
+            .map(|(_, it)| it);
+    }
+
+    Clip {
+        size: recording.size(),
+        cast: chosen.iter().map(|candidate| candidate.map(Candidate::actor_with_mask_areas)).collect(),
+        mask_gaps: MaskGaps::new(steps.len(), chosen.len(), |step, a, b| chosen[a]?.mask_gap(chosen[b]?, step)),
+        appearance: recording.appearance.clone(),
+        steps,
+    }
+}
+
+/// The roles that the file gives out itself: the segment's first, then the tracks'.
+fn given_roles<'a>(roles: &[Role], candidates: &'a [Candidate], segment: &Segment) -> Vec<Option<&'a Candidate<'a>>> {
+    let by_segment = |candidate: &Candidate| segment.roles.iter().find(|(_, id)| **id == candidate.track.id);
+    let mut given: Vec<_> = (candidates.iter())
+        .filter_map(|it| Some((canonical(by_segment(it).map(|(role, _)| role).or(it.track.role.as_ref())?), it)))
+        .filter(|(role, it)| by_segment(it).is_some() || !segment.roles.keys().any(|other| canonical(other) == *role))
+        .collect();
+    given.sort_by_key(|(_, it)| (std::cmp::Reverse(it.entries.iter().flatten().count()), &it.track.id));
+    let mut take = |name: &str| {
+        let index = given.iter().position(|(role, _)| *role == canonical(name))?;
+        Some(given.remove(index).1)
+    };
+    roles.iter().map(|role| role.given_names().find_map(&mut take)).collect()
+}
+
+impl Role {
+    pub(crate) fn given_names(&self) -> impl Iterator<Item = &str> {
+        self.stands_for.iter().chain([&self.name]).map(String::as_str)
+    }
+}
+
+impl<'a> Candidate<'a> {
+    /// `None` for a track that no step of the segment shows.
+    fn new(encoder: &Encoder, track: &'a Track, steps: &[Option<Step>]) -> Option<Self> {
+        let inside = &steps[encoder.settings.sampling.inside()];
+        if track.frames.first()? > &inside.last()?.as_ref()?.frame || track.frames.last()? < &inside[0]?.frame {
+            return None;
+        }
+        let mut frames: Vec<_> = inside.iter().flatten().map(|step| step.frame).collect();
+        frames.dedup();
+        let seen = frames.iter().filter(|&&frame| track.index_of(frame).is_some()).count();
+        let entries: Vec<_> = steps.iter().map(|&step| Some((track.index_of(step?.frame)?, OnceCell::new()))).collect();
+        let sighting = |&(index, _): &(usize, _)| Sighting {
+            rect: track.boxes[index],
+            area: track.boxes[index].area(),
+            appearance_row: track.appearance_rows.as_ref().map_or(0, |rows| rows[index]),
+        };
+        let sightings = entries.iter().map(|entry| entry.as_ref().map(sighting)).collect();
+        let category = canonical(&track.category);
+        (seen > 0).then(|| Self {
+            track,
+            entries,
+            open_roles: encoder.schema.roles_open_to(&category),
+            actor: Actor { track_id: track.id.clone(), category, sightings },
+            is_persistent: seen >= PERSISTENT_STEPS.min(frames.len()),
+            uses_masks: encoder.seen.masks,
+        })
+    }
+
+    fn is(&self, other: Option<&Candidate>) -> bool {
+        other.is_some_and(|other| std::ptr::eq(self.track, other.track))
+    }
+
+    fn silhouette(&self, step: usize) -> Option<&Silhouette> {
+        let (index, decoded) = self.entries[step].as_ref().filter(|_| self.uses_masks)?;
+        decoded.get_or_init(|| self.track.silhouette(*index)).as_ref()
+    }
+
+    fn mask_gap(&self, other: &Candidate, step: usize) -> Option<f32> {
+        Some(self.silhouette(step)?.distance(other.silhouette(step)?))
+    }
+
+    fn actor_with_mask_areas(&self) -> Actor {
+        let mut actor = self.actor.clone();
+        for (step, sighting) in actor.sightings.iter_mut().enumerate() {
+            if let (Some(sighting), Some(silhouette)) = (sighting, self.silhouette(step)) {
+                sighting.area = silhouette.area();
+            }
+        }
+        actor
+    }
+}
+
+struct Judge<'a> {
+    ruler: Ruler<'a>,
+    hands: Vec<&'a Candidate<'a>>,
+    inside: Range<usize>,
+}
+
+impl Judge<'_> {
+    fn score(&self, rule: Rule, candidate: &Candidate, object: Option<&Candidate>) -> f32 {
+        let seen = || self.inside.clone().filter_map(|step| Some((step, candidate.entries[step].as_ref()?.0)));
+        let mean =
+            |value: &dyn Fn(usize) -> f32| seen().map(|(step, _)| value(step)).sum::<f32>() / seen().count() as f32;
+        let with = |other: Option<&Candidate>, step| self.predicates(candidate, other, step).interaction();
+
+        let confidence = seen().map(|(_, index)| candidate.track.score(index)).sum::<f32>() / seen().count() as f32; // p
+        let persistence = seen().count() as f32 / self.inside.len() as f32; // u
+        let with_hands = |step| self.hands.iter().map(|&hand| with(Some(hand), step)).fold(0.0, f32::max); // J
+        match (rule, object) {
+            (Rule::Object, _) => (confidence + mean(&with_hands) + persistence) / 3.0, // Equation 1.
+            (Rule::Tool, _) => mean(&|step| (with_hands(step) + with(object, step)) / 2.0),
+            (Rule::Surface, Some(object)) => mean(&|step| self.support(candidate, object, step)),
+            (Rule::Partner, Some(_)) => persistence * mean(&|step| with(object, step)),
+            (Rule::MostHandled, _) => {
+                let path = |it: &Candidate| it.actor.path_length(self.inside.clone()) / self.ruler.unit_pixels;
+                let moving_hand = self.hands.iter().copied().max_by(|a, b| path(a).total_cmp(&path(b)));
+                // The end counts apart, because a reach touches its object only then.
+                let both_seen = |step: &usize| moving_hand.is_some_and(|hand| hand.entries[*step].is_some());
+                let at_the_end =
+                    seen().map(|(step, _)| step).rfind(both_seen).map_or(0.0, |end| with(moving_hand, end));
+                (path(candidate) / LONG_PATH).tanh() + mean(&|step| with(moving_hand, step)) + at_the_end
+            }
+            (Rule::Hand | Rule::Persistent | Rule::Surface | Rule::Partner, _) => confidence + persistence,
+        }
+    }
+
+    /// All zero where either is missing.
+    fn predicates(&self, a: &Candidate, b: Option<&Candidate>, step: usize) -> Predicates {
+        b.and_then(|b| self.ruler.between(&a.actor, &b.actor, step, a.mask_gap(b, step))).unwrap_or_default()
+    }
+
+    /// The paper names proximity, vertical position and overlap, and gives no formula; this is their mean.
+    fn support(&self, surface: &Candidate, object: &Candidate, step: usize) -> f32 {
+        let (Some(under), Some(over)) = (surface.actor.sightings[step], object.actor.sightings[step]) else {
+            return 0.0;
+        };
+        let is_below = under.rect.centre()[1] >= over.rect.centre()[1];
+        let overlap = under.rect.shared_area(&over.rect) / over.rect.area().max(f32::EPSILON);
+        (self.predicates(surface, Some(object), step).proximity + f32::from(is_below) + overlap) / 3.0
+    }
+}

@@ -1,0 +1,91 @@
+//! From training examples to the network's inputs and targets.
+
+use std::borrow::Cow;
+
+use hypergrasp_model::Card;
+use hypergrasp_tracks::Hypergraphs;
+
+use crate::Settings;
+use crate::augment::{self, Augment};
+use crate::data::{Example, class_counts};
+
+pub(crate) struct Lessons {
+    card: Card,
+    augment: Augment,
+    label_smoothing: f32,
+    /// By class. Their mean over the training clips is 1.
+    weights: Vec<f32>,
+    /// By class, the class of its mirror image, where the schema allows one.
+    mirror_classes: Vec<Option<usize>>,
+}
+
+impl Lessons {
+    pub fn new(settings: &Settings, card: &Card, training: &[Example]) -> Self {
+        let counts = class_counts(training);
+        let emphasis = |class: &str| (counts.get(class).copied().unwrap_or(1) as f64).powf(-settings.class_balance);
+        let total: f64 = counts.iter().map(|(class, &count)| count as f64 * emphasis(class)).sum();
+        let mirror = &card.encoder.schema.mirror;
+        let mirror_class = |class: &String| {
+            let swap = mirror.swaps.iter().find_map(|[a, b]| (a == class).then_some(b).or((b == class).then_some(a)));
+            card.classes.binary_search(swap.unwrap_or(class)).ok().filter(|_| mirror.keeps_labels)
+        };
+        Self {
+            card: card.clone(),
+            augment: settings.augment,
+            label_smoothing: settings.label_smoothing as f32,
+            weights: card.classes.iter().map(|it| (emphasis(it) * training.len() as f64 / total) as f32).collect(),
+            mirror_classes: card.classes.iter().map(mirror_class).collect(),
+        }
+    }
+
+    /// Each example comes with the seed of its augmentation.
+    pub fn prepare(&self, items: &[(&Example, u64)]) -> (Cow<'static, [Hypergraphs]>, Vec<f32>) {
+        let Card { encoder, classes, .. } = &self.card;
+        let (mut graphs, mut targets) = (Vec::new(), Vec::new());
+        for &(example, seed) in items {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut clip = example.clip.clone();
+            let mut class = classes.binary_search(&example.label).expect("the classes come from the labels");
+            if let Some(image) = self.mirror_classes[class].filter(|_| rng.f64() < self.augment.mirror) {
+                augment::mirror(&mut clip, &encoder.schema);
+                class = image;
+            }
+            self.augment.disturb(&mut clip, encoder, &mut rng);
+            graphs.push(encoder.hypergraphs(&clip));
+            let (floor, peak) = (self.label_smoothing / classes.len() as f32, 1.0 - self.label_smoothing);
+            targets.extend((0..classes.len()).map(|it| self.weights[class] * (floor + peak * f32::from(it == class))));
+        }
+        (graphs.into(), targets)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hypergrasp_model::TrainingData;
+    use hypergrasp_tracks::{Encoder, Preset, Schema};
+
+    use super::*;
+
+    /// The target of a clip labelled "left", when every clip that may be mirrored is.
+    fn target_under(schema: &str) -> Vec<f32> {
+        let mut settings = Settings::new(Preset::Paper);
+        settings.augment.mirror = 1.0;
+        let encoder = Encoder::new(Schema::new(Preset::Paper, schema).unwrap(), settings.input);
+        let recording = hypergrasp_simulate::scene(hypergrasp_simulate::Action::Wipe, 1);
+        let example = Example { clip: encoder.clip(&recording, &recording.segments[0]).0, label: "left".into() };
+        let card = Card {
+            preset: Preset::Paper,
+            architecture: settings.architecture,
+            encoder,
+            classes: vec!["left".into(), "right".into()],
+            training_data: TrainingData { description: String::new(), recordings: 1, clips: 1 },
+        };
+        Lessons::new(&settings, &card, std::slice::from_ref(&example)).prepare(&[(&example, 1)]).1
+    }
+
+    #[test]
+    fn a_mirrored_clip_gets_the_swapped_label() {
+        assert_eq!(target_under("mirror = { keeps_labels = true, swaps = [['right', 'left']] }"), [0.0, 1.0]);
+        assert_eq!(target_under(""), [1.0, 0.0]);
+    }
+}

@@ -1,0 +1,141 @@
+//! Everything that decides a run's result, apart from its data. `--config` is a TOML file of the same shape.
+
+use hypergrasp_model::Architecture;
+use hypergrasp_tracks::{InputSettings, Preset};
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+
+use crate::Error;
+use crate::augment::Augment;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub preset: Preset,
+    pub seed: u32,
+    pub epochs: usize,
+    pub batch_size: usize,
+    pub learning_rate: f64,
+    pub weight_decay: f64,
+    pub warmup_epochs: usize,
+    pub label_smoothing: f64,
+    /// A class's loss is weighted by its count to the minus this: 0 is plain, and 1 makes all classes weigh the same.
+    pub class_balance: f64,
+    /// Of the training clips, when the data has no validation split.
+    pub validation_share: f64,
+    pub architecture: Architecture,
+    pub input: InputSettings,
+    pub augment: Augment,
+}
+
+impl Settings {
+    pub fn new(preset: Preset) -> Self {
+        // Section 4.2.
+        let paper = Self {
+            preset,
+            seed: 13,
+            epochs: 60,
+            batch_size: 16,
+            learning_rate: 3e-4,
+            weight_decay: 1e-4,
+            warmup_epochs: 5,
+            label_smoothing: 0.0,
+            class_balance: 0.0,
+            validation_share: 0.15,
+            architecture: Architecture::new(preset),
+            input: InputSettings::new(preset),
+            augment: Augment::default(),
+        };
+        match preset {
+            Preset::Paper => paper,
+            Preset::Default => Self {
+                learning_rate: 2e-3,
+                weight_decay: 0.05,
+                label_smoothing: 0.05,
+                class_balance: 0.3,
+                augment: Augment::ROBUST,
+                ..paper
+            },
+        }
+    }
+
+    /// These settings under a TOML text, which needs to say only what differs.
+    pub fn overridden(&self, text: &str) -> Result<Self, Error> {
+        let invalid = |error: toml::de::Error| Error::Settings(error.to_string().trim_end().into());
+        let mut table = Table::try_from(self).expect("plain data");
+        merge(&mut table, text.parse().map_err(invalid)?);
+        let settings: Self = table.try_into().map_err(invalid)?;
+        if settings.preset != self.preset {
+            return Err(Error::Settings("preset: choose it with --preset, since it sets the other defaults".into()));
+        }
+        Ok(settings)
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        self.architecture.check()?;
+        self.input.check()?;
+        let counts = [("epochs", self.epochs, 1.0, 1e6), ("batch_size", self.batch_size, 1.0, 65_536.0)];
+        let numbers = [
+            ("learning_rate", self.learning_rate, 0.0, f64::from(f32::MAX)),
+            ("weight_decay", self.weight_decay, 0.0, 100.0),
+            ("label_smoothing", self.label_smoothing, 0.0, 1.0),
+            ("class_balance", self.class_balance, 0.0, 1.0),
+            ("validation_share", self.validation_share, 0.0, 0.5),
+        ];
+        let counts = counts.map(|(name, value, least, most)| (name, value as f64, least, most));
+        let chances = self.augment.by_name().map(|(name, value)| (name, value, 0.0, 1.0));
+        match counts.into_iter().chain(numbers).chain(chances).find(|it| !(it.2..=it.3).contains(&it.1)) {
+            Some((name, value, least, most)) => {
+                Err(Error::Settings(format!("{name}: expected {least} to {most}, found {value}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A linear warm-up, then half a cosine down to zero. `step` counts from 0.
+    pub fn learning_rate_at(&self, step: usize, steps_per_epoch: usize) -> f32 {
+        // A short run would otherwise end before its warm-up does.
+        let warmup = (self.warmup_epochs.min(self.epochs) * steps_per_epoch).min(self.epochs * steps_per_epoch / 2);
+        let factor = match step.checked_sub(warmup) {
+            None => (step + 1) as f64 / warmup as f64,
+            Some(since) => {
+                let progress = since as f64 / (self.epochs * steps_per_epoch - warmup) as f64;
+                (1.0 + (std::f64::consts::PI * progress).cos()) / 2.0
+            }
+        };
+        (self.learning_rate * factor) as f32
+    }
+}
+
+fn merge(base: &mut Table, overrides: Table) {
+    for (key, value) in overrides {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(base)), Value::Table(overrides)) => merge(base, overrides),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rate_warms_up_for_five_epochs_and_then_follows_a_cosine() {
+        let rate = |step| Settings::new(Preset::Paper).learning_rate_at(step, 10);
+        for (step, expected) in [(0, 6e-6), (24, 1.5e-4), (49, 3e-4), (50, 3e-4), (325, 1.5e-4), (599, 0.0)] {
+            assert!((rate(step) - expected).abs() < 1e-8, "step {step}: {}", rate(step));
+        }
+    }
+
+    #[test]
+    fn a_config_changes_only_what_it_names() {
+        let mut expected = Settings::new(Preset::Default);
+        (expected.learning_rate, expected.architecture.width) = (1.0, 8);
+        assert_eq!(
+            Settings::new(Preset::Default).overridden("learning_rate = 1\narchitecture.width = 8").unwrap(),
+            expected
+        );
+        assert!(expected.overridden("architecture.wdith = 8").unwrap_err().to_string().contains("wdith"));
+    }
+}

@@ -1,0 +1,72 @@
+//! `cargo xtask test`. Everything native is built in the release profile, so that Burn is compiled once.
+
+use anyhow::Result;
+use clap::ValueEnum;
+use xshell::cmd;
+
+use crate::setup::{Project, WASM, ensure_chromium, ensure_gpu_driver};
+use crate::site;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Stage {
+    /// rustfmt, and the Python linter and type checker
+    Style,
+    /// Clippy, natively with the `cuda` feature and for wasm
+    Clippy,
+    /// The crates' own tests, and the network on a wgpu adapter
+    Unit,
+    /// The binaries, end to end
+    Cli,
+    /// The site in Chromium, on both back ends
+    Browser,
+}
+
+const REAL_DATA: &str = "HYPERGRASP_DATA";
+
+pub fn run(project: &Project, only: &[Stage]) -> Result<()> {
+    let stages = if only.is_empty() { Stage::value_variants() } else { only };
+    stages.iter().try_for_each(|&stage| run_stage(project, stage))?;
+    if std::env::var_os(REAL_DATA).is_none() {
+        println!("SKIPPED: the tests on CAD-120. To run them, set {REAL_DATA} to a folder with cad120.tar.xz.");
+    }
+    Ok(())
+}
+
+fn run_stage(project: &Project, stage: Stage) -> Result<()> {
+    let shell = project.shell()?;
+    let end_to_end = |suite: &str| {
+        cmd!(shell, "cargo build --locked --release").run()?;
+        shell.set_var("HYPERGRASP_BINARIES", project.target.join("release"));
+        let real_data = std::env::var_os(REAL_DATA).map(|_| "--include-ignored");
+        cmd!(shell, "cargo test --locked --package hypergrasp-tests --test {suite} -- --test-threads 2 --show-output {real_data...}").run()
+    };
+    match stage {
+        Stage::Style => {
+            cmd!(shell, "cargo fmt --all --check").run()?;
+            let python = project.python()?;
+            cmd!(shell, "{python} -m ruff check scripts").run()?;
+            cmd!(shell, "{python} -m ruff format --check scripts").run()?;
+            cmd!(shell, "{python} -m mypy --config-file scripts/pyproject.toml scripts").run()?;
+        }
+        Stage::Clippy => {
+            let strictly = ["--locked", "--all-targets", "--all-features", "--", "--deny", "warnings"];
+            cmd!(shell, "cargo clippy {strictly...}").run()?;
+            cmd!(shell, "cargo clippy --package xtask --package hypergrasp-tests {strictly...}").run()?;
+            let web = project.web_shell()?;
+            // The page uses neither importers nor training yet, but both are to stay fit for it.
+            let packages = ["web", "import", "train"].map(|name| format!("--package=hypergrasp-{name}"));
+            cmd!(web, "cargo clippy --target {WASM} {packages...} {strictly...}").run()?;
+        }
+        Stage::Unit => {
+            ensure_gpu_driver()?;
+            cmd!(shell, "cargo test --locked --release --lib --tests -- --include-ignored --skip on_cuda").run()?;
+        }
+        Stage::Cli => end_to_end("cli")?,
+        Stage::Browser => {
+            ensure_chromium()?;
+            site::build(project)?;
+            end_to_end("browser")?;
+        }
+    }
+    Ok(())
+}

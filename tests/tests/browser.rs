@@ -1,0 +1,124 @@
+//! The site in Chromium.
+
+use hypergrasp_tests::page::{Gpu, Page};
+use hypergrasp_tests::{Scratch, coffee, difference, repository};
+use serde_json::json;
+
+/// Uploads a tracks file, and holds the page to the command line on both back ends.
+fn assert_agreement(page: &Page, scratch: &Scratch, tracks: &str, segments: &[usize]) {
+    let native = scratch.run_json(&format!("hypergrasp predict cad120.safetensors {tracks}"));
+    page.upload(&[&scratch.path(tracks)]);
+    for backend in ["CPU", "WebGPU"] {
+        page.choose("#backend", backend);
+        for expected in segments.iter().map(|&segment| &native[segment]) {
+            if page.count("#segment") == 1 {
+                page.choose("#segment", &format!("frames {} to", expected["start"]));
+            }
+            assert!(page.text("#ran-on").contains(backend), "{}", page.text("body"));
+            let difference = difference(&page.prediction(), expected);
+            println!("{tracks} from frame {}: {} Off by {difference:.1e}.", expected["start"], page.text("#ran-on"));
+            assert!(difference < 1e-3);
+        }
+    }
+}
+
+#[test]
+fn both_back_ends_agree_with_native_on_the_coffee_clip() {
+    let (page, scratch) = (Page::open(Gpu::Present), Scratch::default());
+    assert!(!page.requests().iter().any(|it| it.contains("gpu-worker")), "WebGPU is fetched only on demand");
+    assert_agreement(&page, &scratch, "coffee.tracks.json", &[0]);
+    assert_eq!((page.text("#label").as_str(), page.count("#scene .hyperedge")), ("pouring", 3));
+
+    // Now the device is lost.
+    let _ = page.tab.call_method(headless_chrome::protocol::cdp::Browser::CrashGpuProcess(None));
+    page.click("[data-example=stir]");
+    assert!(
+        page.text("#fallback").contains("CPU is used") && page.text("#ran-on").contains("CPU"),
+        "{}",
+        page.text("body")
+    );
+    assert_eq!(page.text("#label"), "stir");
+}
+
+#[test]
+#[ignore = "needs CAD-120: set HYPERGRASP_DATA"]
+fn both_back_ends_agree_with_native_on_cad120() {
+    let (page, scratch) = (Page::open(Gpu::Present), Scratch::default());
+    scratch.import_cad120();
+    assert_agreement(&page, &scratch, "cad120/0511141007.tracks.json", &[0, 3, 5]);
+    assert_agreement(&page, &scratch, "cad120/0204141211.tracks.json", &[1, 2]);
+}
+
+#[test]
+fn it_opens_on_a_working_example_and_does_without_webgpu() {
+    let page = Page::open(Gpu::Absent);
+    assert_eq!(page.text("#label"), "pouring");
+    assert_eq!([page.count("#classes li"), page.count("#timeline button")], [10, 16]);
+    assert!(page.count("#scene path.entity") >= 4 && page.text("#card").contains("CAD-120"));
+
+    page.click("#timeline button:nth-of-type(2)");
+    assert_eq!(page.text("#frame"), "frame 19");
+    page.click("#play");
+    page.wait_for("$('#frame').textContent != 'frame 19'");
+
+    page.choose("#backend", "WebGPU");
+    assert!(page.text("#fallback").contains("no WebGPU adapter") && page.text("#ran-on").contains("CPU"));
+    for action in hypergrasp_simulate::Action::ALL {
+        page.click(&format!("[data-example='{}']", action.label()));
+        assert_eq!(page.text("#label"), action.label());
+        assert!(page.text("#card").contains("Simulated"));
+    }
+}
+
+#[test]
+fn a_users_files_open_and_never_leave_the_browser() {
+    let (page, scratch) = (Page::open(Gpu::Absent), Scratch::default());
+    let requests_before = page.requests();
+    let name = "<img src=x onerror=alert(1)>";
+    let tracks = scratch.edit("coffee.tracks.json", "mine.json", |file| {
+        (file["tracks"][3]["id"], file["tracks"][3]["category"], file["video"]) =
+            (json!(name), json!(name), json!("grey.webm"));
+    });
+    // A video may come before its tracks.
+    page.upload(&[&repository().join("tests/fixtures/grey.webm")]);
+    assert!(page.text("#problem").contains("tracks file of grey.webm"));
+    page.upload(&[&tracks]);
+    page.click("#timeline button:nth-of-type(4)");
+    page.wait_for("$('video').readyState >= 2 && Math.abs($('video').currentTime - 57.5 / 29.97) < 0.01");
+    assert!(page.text("#cast").contains(name) && page.text("#problem").is_empty());
+    assert_eq!(page.count("main img"), 0);
+
+    page.upload(&[&scratch.path("simulated.safetensors")]);
+    let native = scratch.run_json("hypergrasp predict simulated.safetensors mine.json");
+    assert!(difference(&page.prediction(), &native[0]) < 1e-3);
+    assert_eq!(page.requests(), requests_before);
+    let elsewhere = "performance.getEntriesByType('resource').filter(it => !it.name.includes(location.origin)).length";
+    assert_eq!(page.eval(elsewhere), 0);
+}
+
+#[test]
+fn a_bad_file_gets_a_message_and_loses_nothing() {
+    let (page, scratch) = (Page::open(Gpu::Absent), Scratch::default());
+    let before = page.prediction();
+    for (file, expected) in [
+        (scratch.write("cut.json", &scratch.read("coffee.tracks.json")[..900]), "cut.json: not a tracks file"),
+        (scratch.write("cut.safetensors", &scratch.read("cad120.safetensors")[..9000]), "cut.safetensors: damaged"),
+        (scratch.write("notes.txt", "hello"), "expected a tracks file"),
+    ] {
+        page.upload(&[&file]);
+        assert!(page.text("#problem").contains(expected), "{}", page.text("#problem"));
+        assert_eq!(page.prediction(), before);
+    }
+    page.upload(&[&coffee(), &scratch.write("broken.mp4", "not a video")]);
+    page.wait_for("$('#problem').textContent.includes('cannot play')");
+    assert_eq!(page.text("#label"), "pouring");
+
+    // Dropped this time, and with nothing in view.
+    let empty = json!({"format": "hypergrasp-tracks", "version": 1, "width": 9, "height": 9, "fps": 1, "length": 1, "tracks": []});
+    page.eval(&format!(
+        "(dataTransfer => (dataTransfer.items.add(new File(['{empty}'], 'empty.json')),
+            $('h1').dispatchEvent(new DragEvent('drop', {{dataTransfer, bubbles: true}}))))(new DataTransfer())"
+    ));
+    page.settle();
+    assert!(page.text("#label") == "No label" && page.text("#notes").contains("Nothing is in view"));
+}

@@ -1,0 +1,3 @@
+fn main() {
+    hypergrasp_web::worker::serve(async { Ok(hypergrasp_model::device::cpu()) });
+}

@@ -1,0 +1,3 @@
+fn main() {
+    hypergrasp_web::worker::serve(hypergrasp_model::device::wgpu());
+}
