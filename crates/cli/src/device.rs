@@ -14,6 +14,11 @@ pub enum DeviceChoice {
 
 impl DeviceChoice {
     pub fn open(self) -> anyhow::Result<Found> {
+        // Without this, Mesa prints a Wayland error on every machine that has no desktop.
+        if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+            // SAFETY: each command opens its device before it starts any thread.
+            unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+        }
         let mut found = match self {
             Self::Auto => block_on(device::best()),
             Self::Cpu => device::cpu(),

@@ -54,7 +54,7 @@ impl InputSettings {
     pub fn check(&self) -> Result<(), Error> {
         let Self { sampling, scales, .. } = self;
         require!((2..=256).contains(&sampling.steps), "sampling.steps", "expected 2 to 256");
-        require!(sampling.context_steps <= 64, "sampling.context_steps", "expected 0 to 64");
+        require!(sampling.context_steps <= 16, "sampling.context_steps", "expected 0 to 16");
         require!(sampling.context_spacing_secs > 0.0, "sampling.context_spacing_secs", "expected more than 0");
         let positive = [scales.contact, scales.proximity, scales.coupling].iter().all(|&it| it > 0.0 && it.is_finite());
         require!(positive, "scales", "expected numbers above 0");

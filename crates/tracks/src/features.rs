@@ -99,7 +99,7 @@ impl Describer<'_> {
         let travelled = norm(minus(last.centre(), first.centre())) / self.ruler.unit_pixels;
         row.push(travelled.ln_1p());
         // Held within the lengths of single actions, so that a long clip is not unlike everything seen in training.
-        row.push(self.duration_secs.clamp(0.2, 5.0).ln());
+        row.push(self.duration_secs.clamp(0.2, 10.0).ln());
     }
 
     fn describe_relations(&self, role: usize, step: usize, rect: Rect, relations: &Relations, row: &mut Vec<f32>) {

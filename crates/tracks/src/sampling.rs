@@ -13,6 +13,7 @@ pub struct Sampling {
     pub steps: usize,
     /// Not in the paper: further steps on either side, which show what led to the segment and what followed.
     pub context_steps: usize,
+    /// To the nearest of them. Each further one is twice as far from the segment.
     pub context_spacing_secs: f64,
 }
 
@@ -42,14 +43,14 @@ impl Sampling {
         let last = end - 1;
         let share = |step: usize| step as f64 / (self.steps - 1).max(1) as f64;
         let inside = (0..self.steps).map(|step| Some(first + (share(step) * (last - first) as f64).round() as usize));
-        let beside = |edge: usize, steps_away: f64| {
-            let time = recording.time_at(edge) + steps_away * self.context_spacing_secs;
+        let beside = |edge: usize, spacings: f64| {
+            let time = recording.time_at(edge) + spacings * self.context_spacing_secs;
             let ordinal = recording.ordinal_nearest(time);
             let close = (recording.time_at(ordinal) - time).abs() <= self.context_spacing_secs;
             (close && !(first..end).contains(&ordinal)).then_some(ordinal)
         };
-        let before = (1..=self.context_steps).rev().map(|away| beside(first, -(away as f64)));
-        let after = (1..=self.context_steps).map(|away| beside(last, away as f64));
+        let before = (0..self.context_steps).rev().map(|away| beside(first, -(away as f64).exp2()));
+        let after = (0..self.context_steps).map(|away| beside(last, (away as f64).exp2()));
         let step = |ordinal| Step {
             frame: recording.frame_at(ordinal),
             time_secs: (recording.time_at(ordinal) - recording.time_at(first)) as f32,

@@ -98,8 +98,8 @@ fn context_stops_at_the_recordings_ends() {
     let mut file = file(40, &[]);
     file["segments"] = json!([{"start": 4, "end": 20}]);
     let frames: Vec<_> = clip(Preset::Default, &file).steps.iter().map(|step| step.map(|it| it.frame)).collect();
-    assert_eq!(frames[..5], [None, Some(0), Some(0), Some(2), Some(4)]);
-    assert_eq!(frames[19..], [19, 21, 23, 25, 27].map(Some));
+    assert_eq!(frames[..5], [None, None, Some(0), Some(2), Some(4)]);
+    assert_eq!(frames[19..], [19, 21, 23, 27, 35].map(Some));
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! Random changes to a training clip, of the kinds by which users' clips differ from a data set's.
 
+use std::ops::Range;
+
 use fastrand::Rng;
-use hypergrasp_tracks::clip::{Actor, MaskGaps};
+use hypergrasp_tracks::clip::{Actor, MaskGaps, Sighting};
+use hypergrasp_tracks::sampling::Step;
 use hypergrasp_tracks::schema::Rule;
 use hypergrasp_tracks::{Clip, Encoder, Rect, Schema};
 use serde::{Deserialize, Serialize};
 
-/// `drop_*` and `mirror` are chances. The others are the largest natural logarithm of a random factor.
+/// `drop_*`, `mirror` and `upload` are chances. The others are the largest natural logarithm of a random factor.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Augment {
@@ -16,7 +19,10 @@ pub struct Augment {
     pub drop_role: f64,
     /// For each role: it is out of view for a run of steps.
     pub drop_sightings: f64,
-    /// For each side; a clip that is cut to one action has none.
+    /// The clip is made like someone's upload: cut out with some of what comes before and after and nothing beyond,
+    /// and with the chances below doubled, since such gaps come together.
+    pub upload: f64,
+    /// For each side.
     pub drop_context: f64,
     pub drop_category: f64,
     pub drop_masks: f64,
@@ -27,24 +33,29 @@ pub struct Augment {
     pub size: f64,
 }
 
+/// Of an upload, on each side, as a share of the segment.
+const LONGEST_MARGIN: f32 = 0.5;
+
 impl Augment {
     pub const ROBUST: Self = Self {
         mirror: 0.5,
-        drop_role: 0.2,
-        drop_sightings: 0.15,
-        drop_context: 0.2,
-        drop_category: 0.3,
+        drop_role: 0.25,
+        drop_sightings: 0.12,
+        upload: 0.35,
+        drop_context: 0.1,
+        drop_category: 0.35,
         drop_masks: 0.3,
-        speed: 0.4,
+        speed: 0.5,
         aspect: 0.2,
-        size: 0.3,
+        size: 0.2,
     };
 
-    pub(crate) fn by_name(&self) -> [(&'static str, f64); 9] {
+    pub(crate) fn by_name(&self) -> [(&'static str, f64); 10] {
         [
             ("augment.mirror", self.mirror),
             ("augment.drop_role", self.drop_role),
             ("augment.drop_sightings", self.drop_sightings),
+            ("augment.upload", self.upload),
             ("augment.drop_context", self.drop_context),
             ("augment.drop_category", self.drop_category),
             ("augment.drop_masks", self.drop_masks),
@@ -57,25 +68,28 @@ impl Augment {
     /// All but mirroring, which may change the label.
     pub(crate) fn disturb(&self, clip: &mut Clip, encoder: &Encoder, rng: &mut Rng) {
         let (inside, steps) = (encoder.settings.sampling.inside(), clip.steps.len());
+        let is_upload = rng.f64() < self.upload;
+        let happens = |chance: f64, rng: &mut Rng| rng.f64() < if is_upload { 2.0 * chance } else { chance };
+        if is_upload {
+            recut(clip, inside.clone(), [(); 2].map(|()| LONGEST_MARGIN * rng.f32()));
+        }
         let (slowness, aspect) = (factor(self.speed, rng), factor(self.aspect, rng));
         clip.steps.iter_mut().flatten().for_each(|step| step.time_secs *= slowness);
-        if rng.f64() < self.drop_masks {
+        if happens(self.drop_masks, rng) {
             clip.mask_gaps = MaskGaps::default();
         }
-        // Both sides go together more often than by chance, as they do in uploads.
-        let trimmed = rng.f64() < self.drop_context / 2.0;
-        let hidden = [0..inside.start, inside.end..steps]
-            .map(|side| if trimmed || rng.f64() < self.drop_context / 2.0 { side } else { 0..0 });
+        let hidden =
+            [0..inside.start, inside.end..steps].map(|side| if happens(self.drop_context, rng) { side } else { 0..0 });
 
         for (slot, role) in clip.cast.iter_mut().zip(&encoder.schema.roles) {
-            if role.rule != Rule::Hand && !role.rule.picks_the_object() && rng.f64() < self.drop_role {
+            if role.rule != Rule::Hand && !role.rule.picks_the_object() && happens(self.drop_role, rng) {
                 *slot = None;
             }
             let Some(actor) = slot else { continue };
-            if rng.f64() < self.drop_category {
+            if happens(self.drop_category, rng) {
                 actor.category.clear();
             }
-            if rng.f64() < self.drop_sightings {
+            if happens(self.drop_sightings, rng) {
                 let length = rng.usize(1..=inside.len() * 3 / 4);
                 actor.sightings[rng.usize(..=steps - length)..][..length].fill(None);
             }
@@ -104,6 +118,42 @@ pub(crate) fn mirror(clip: &mut Clip, schema: &Schema) {
     }
 }
 
+/// Spreads the segment's steps over it and its margins, as far as the context reaches, and leaves no context.
+fn recut(clip: &mut Clip, inside: Range<usize>, [before, after]: [f32; 2]) {
+    let known: Vec<_> = (0..clip.steps.len()).filter_map(|index| Some((index, clip.steps[index]?.time_secs))).collect();
+    let (Some(last), [(_, earliest), .., (_, latest)]) = (clip.steps[inside.end - 1], &known[..]) else { return };
+    let (start, end) = (earliest.max(-before * last.time_secs), latest.min((1.0 + after) * last.time_secs));
+    let time_of = |step: usize| (end - start) * (step - inside.start) as f32 / (inside.len() - 1) as f32;
+    // For each new step: the nearer old step, the other beside it, and that one's weight.
+    let blend = |step: usize| {
+        let time = start + time_of(step);
+        let next = known.partition_point(|it| it.1 < time).clamp(1, known.len() - 1);
+        let [(earlier, from), (later, to)] = [known[next - 1], known[next]];
+        let weight = ((time - from) / (to - from).max(f32::EPSILON)).clamp(0.0, 1.0);
+        if weight < 0.5 { (earlier, later, weight) } else { (later, earlier, 1.0 - weight) }
+    };
+    let blends: Vec<_> = (0..clip.steps.len()).map(|step| inside.contains(&step).then(|| blend(step))).collect();
+
+    for actor in clip.cast.iter_mut().flatten() {
+        let resample = |&blend: &Option<(usize, usize, f32)>| {
+            let (nearer, other, weight) = blend?;
+            let sighting = actor.sightings[nearer]?;
+            let [a, b] = [sighting, actor.sightings[other].unwrap_or(sighting)].map(|it| <[f32; 4]>::from(it.rect));
+            Some(Sighting {
+                rect: std::array::from_fn(|side| a[side] + (b[side] - a[side]) * weight).into(),
+                ..sighting
+            })
+        };
+        actor.sightings = blends.iter().map(resample).collect();
+    }
+    if !clip.mask_gaps.is_empty() {
+        clip.mask_gaps =
+            MaskGaps::new(blends.len(), clip.cast.len(), |step, a, b| clip.mask_gaps.get(blends[step]?.0, a, b));
+    }
+    let step = |index: usize| blends[index].map(|_| Step { frame: index as u32, time_secs: time_of(index) });
+    clip.steps = (0..blends.len()).map(step).collect();
+}
+
 fn reshape(actor: &mut Actor, change: impl Fn(Rect) -> Rect) {
     actor.sightings.iter_mut().flatten().for_each(|sighting| sighting.rect = change(sighting.rect));
 }
@@ -114,9 +164,24 @@ fn factor(largest_log: f64, rng: &mut Rng) -> f32 {
 
 #[cfg(test)]
 mod tests {
-    use hypergrasp_tracks::{InputSettings, Preset};
+    use hypergrasp_tracks::{InputSettings, Preset, Recording, Segment, Track};
 
     use super::*;
+
+    #[test]
+    fn a_loose_cut_equals_cutting_the_recording_wider() {
+        let encoder = Encoder::new(Schema::new(Preset::Default, "").unwrap(), InputSettings::new(Preset::Default));
+        let boxes = (0..100).map(|frame| Rect::around([frame as f32, 0.0], [2.0; 2])).collect();
+        let track =
+            Track { id: "cup".into(), category: "cup".into(), frames: (0..100).collect(), boxes, ..Track::default() };
+        let recording =
+            Recording { width: 100, height: 9, fps: 20.0, length: 100, tracks: vec![track], ..Recording::default() };
+        let (mut clip, _) = encoder.clip(&recording, &Segment { start: 40, end: 71, ..Segment::default() });
+        recut(&mut clip, 4..20, [0.4, 0.1]);
+        let places: Vec<_> =
+            (0..24).map(|step| clip.sighting(2, step).map(|it| it.rect.centre()[0].round() as usize)).collect();
+        assert_eq!(places, Vec::from_iter((0..24).map(|step| (4..20).contains(&step).then(|| 28 + 3 * (step - 4)))));
+    }
 
     #[test]
     fn mirroring_swaps_the_hands_with_their_boxes_and_mask_gaps() {

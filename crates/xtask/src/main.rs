@@ -19,8 +19,14 @@ enum Task {
     Site,
 }
 
-fn main() -> anyhow::Result<()> {
-    let task = Task::parse();
+fn main() {
+    if let Err(error) = run(Task::parse()) {
+        eprintln!("error: {error:#}");
+        std::process::exit(1);
+    }
+}
+
+fn run(task: Task) -> anyhow::Result<()> {
     let project = Project::find()?;
     let dist: PathBuf = project.root.join("dist");
     match task {

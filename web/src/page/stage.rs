@@ -94,7 +94,7 @@ fn keep_time(state: State, video: NodeRef<Video>) {
     let playable = move || {
         video.get_untracked().filter(|video| state.video_url.read_untracked().is_some() && video.error().is_none())
     };
-    Effect::new(move || {
+    Effect::new(move |_: Option<Option<Interval>>| {
         state.video_url.track();
         let shown = state.shown.get().filter(|shown| !shown.ordinals().is_empty())?;
         let (recording, ordinals) = (shown.recording.clone(), shown.ordinals());
