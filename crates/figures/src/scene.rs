@@ -69,8 +69,8 @@ pub fn scene(recording: &Recording, frame: u32, explained: Option<(&Schema, &Pre
                 r#"<path class="hyperedge" d="{}" fill="{colour}" fill-opacity="{:.2}" stroke="{colour}" stroke-opacity="{:.2}" stroke-width="{:.2}"><title>{}</title></path>"#,
                 outline::soft_hull(&centres, (2.0 + 1.0 * rank as f32) * unit),
                 0.03 + 0.11 * weight,
-                0.55 + 0.45 * weight,
-                (0.1 + 0.25 * weight) * unit,
+                0.7 + 0.3 * weight,
+                (0.16 + 0.22 * weight) * unit,
                 escape(&edge.roles.join(" + ")),
                 colour = hyperedge_colour(rank),
             );

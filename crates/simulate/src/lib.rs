@@ -13,7 +13,7 @@ use hypergrasp_tracks::{Recording, Segment};
 /// The `group` of every simulated recording.
 pub const GROUP: &str = "simulated";
 
-pub const SCHEMA: &str = r#"description = "Simulated scenes from `hypergrasp simulate`: flat cartoons, not real video."
+pub const SCHEMA: &str = r#"description = "Simulated scenes: flat cartoons, not real video."
 
 [mirror]
 keeps_labels = true

@@ -28,25 +28,51 @@ impl Features {
     pub fn width(self, roles: usize) -> usize {
         match self {
             Self::Absolute => 9,
-            Self::Relative => 23 + 5 * roles,
+            Self::Relative => 25 + 5 * roles,
         }
     }
 
     pub(crate) fn describer<'a>(self, clip: &'a Clip, ruler: &'a Ruler, encoder: &Encoder) -> Describer<'a> {
         let inside = encoder.settings.sampling.inside();
-        let ends = |actor: &Actor| {
-            let mut seen = actor.sightings[inside.clone()].iter().flatten().map(|sighting| sighting.rect);
-            let first = seen.next()?;
-            Some([first, seen.next_back().unwrap_or(first)])
-        };
+        let course =
+            |actor: &Actor| Course::new(actor.sightings[inside.clone()].iter().flatten().map(|it| it.rect).collect());
         Describer {
             features: self,
             clip,
             ruler,
-            ends: clip.cast.iter().map(|actor| ends(actor.as_ref()?)).collect(),
+            courses: clip.cast.iter().map(|actor| course(actor.as_ref()?)).collect(),
             object: encoder.schema.roles_where(Rule::picks_the_object).next(),
             duration_secs: clip.steps[inside.end - 1].map_or(0.0, |step| step.time_secs),
         }
+    }
+}
+
+/// An entity's boxes over the segment, in brief. Little rests on the segment's ends: where people cut a clip varies.
+#[derive(Clone, Copy)]
+struct Course {
+    /// The median of each side.
+    usual: Rect,
+    /// A quarter and three quarters of the way through.
+    early: Rect,
+    late: Rect,
+    first: Rect,
+    last: Rect,
+}
+
+impl Course {
+    fn new(boxes: Vec<Rect>) -> Option<Self> {
+        let (early, late) = (*boxes.get(boxes.len() / 4)?, boxes[boxes.len() * 3 / 4]);
+        let median = |side: usize| {
+            let mut values: Vec<_> = boxes.iter().map(|&rect| <[f32; 4]>::from(rect)[side]).collect();
+            *values.select_nth_unstable_by(boxes.len() / 2, f32::total_cmp).1
+        };
+        Some(Self {
+            usual: std::array::from_fn(median).into(),
+            early,
+            late,
+            first: boxes[0],
+            last: boxes[boxes.len() - 1],
+        })
     }
 }
 
@@ -54,8 +80,8 @@ pub(crate) struct Describer<'a> {
     features: Features,
     clip: &'a Clip,
     ruler: &'a Ruler<'a>,
-    /// By role, its first and last box in the segment.
-    ends: Vec<Option<[Rect; 2]>>,
+    /// By role.
+    courses: Vec<Option<Course>>,
     object: Option<usize>,
     duration_secs: f32,
 }
@@ -82,21 +108,23 @@ impl Describer<'_> {
     }
 
     fn describe_path(&self, role: usize, rect: Rect, motion: Point, row: &mut Vec<f32>) {
-        let [first, last] = self.ends[role].unwrap_or([rect; 2]);
+        let Course { usual, early, late, first, last } =
+            self.courses[role].or_else(|| Course::new(vec![rect])).expect("it has a box");
         let log_size = |rect: Rect| rect.size().map(|side| (side / self.ruler.unit_pixels + 0.1).ln());
         row.extend(log_size(rect));
         // A change of shape is all that a box shows of tilting, or of a door that swings.
-        row.extend(level_off(minus(log_size(rect), log_size(first)), 0.3));
-        row.extend(level_off(minus(log_size(last), log_size(rect)), 0.3));
+        row.extend(level_off(minus(log_size(rect), log_size(usual)), 0.3));
+        row.extend(level_off(minus(log_size(late), log_size(early)), 0.3));
         for scale in [NEAR, FAR] {
-            row.extend(self.offset(first.centre(), rect.centre(), scale));
+            row.extend(self.offset(usual.centre(), rect.centre(), scale));
         }
-        row.extend(self.offset(rect.centre(), last.centre(), FAR));
+        row.extend(self.offset(early.centre(), late.centre(), FAR / 2.0));
+        row.extend(self.offset(first.centre(), last.centre(), FAR));
         for scale in [SLOW, FAST] {
             row.extend(level_off(motion, scale));
         }
         row.push(norm(motion).ln_1p());
-        let travelled = norm(minus(last.centre(), first.centre())) / self.ruler.unit_pixels;
+        let travelled = norm(minus(late.centre(), early.centre())) / self.ruler.unit_pixels;
         row.push(travelled.ln_1p());
         // Held within the lengths of single actions, so that a long clip is not unlike everything seen in training.
         row.push(self.duration_secs.clamp(0.2, 10.0).ln());

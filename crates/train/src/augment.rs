@@ -9,7 +9,7 @@ use hypergrasp_tracks::schema::Rule;
 use hypergrasp_tracks::{Clip, Encoder, Rect, Schema};
 use serde::{Deserialize, Serialize};
 
-/// `drop_*`, `mirror` and `upload` are chances. The others are the largest natural logarithm of a random factor.
+/// `drop_*`, `mirror` and `upload` are chances. `speed`, `aspect` and `size` are the largest natural logarithm of a random factor.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Augment {
@@ -31,6 +31,8 @@ pub struct Augment {
     pub aspect: f64,
     /// Each entity's box, about its centre.
     pub size: f64,
+    /// Each entity is moved by up to this share of its size, the same way at every step.
+    pub shift: f64,
 }
 
 /// Of an upload, on each side, as a share of the segment.
@@ -48,9 +50,10 @@ impl Augment {
         speed: 0.5,
         aspect: 0.2,
         size: 0.2,
+        shift: 0.2,
     };
 
-    pub(crate) fn by_name(&self) -> [(&'static str, f64); 10] {
+    pub(crate) fn by_name(&self) -> [(&'static str, f64); 11] {
         [
             ("augment.mirror", self.mirror),
             ("augment.drop_role", self.drop_role),
@@ -62,6 +65,7 @@ impl Augment {
             ("augment.speed", self.speed),
             ("augment.aspect", self.aspect),
             ("augment.size", self.size),
+            ("augment.shift", self.shift),
         ]
     }
 
@@ -95,10 +99,13 @@ impl Augment {
             }
             hidden.iter().for_each(|side| actor.sightings[side.clone()].fill(None));
             let [wider, taller] = [(); 2].map(|()| factor(self.size, rng));
-            if (wider, taller, aspect) != (1.0, 1.0, 1.0) {
+            let reach =
+                actor.sightings.iter().flatten().next().map_or(0.0, |it| it.rect.area().sqrt()) * self.shift as f32;
+            let [right, down] = [(); 2].map(|()| reach * (2.0 * rng.f32() - 1.0));
+            if (wider, taller, aspect, reach) != (1.0, 1.0, 1.0, 0.0) {
                 reshape(actor, |rect| {
                     let ([x, y], [width, height]) = (rect.centre(), rect.size());
-                    Rect::around([x * aspect, y], [width * aspect * wider, height * taller])
+                    Rect::around([x * aspect + right, y + down], [width * aspect * wider, height * taller])
                 });
             }
         }

@@ -13,8 +13,8 @@ pub(crate) struct Lessons {
     card: Card,
     augment: Augment,
     label_smoothing: f32,
-    /// By class. Their mean over the training clips is 1.
-    weights: Vec<f32>,
+    /// By training clip: how often an epoch shows it. Their mean is 1.
+    frequencies: Vec<f64>,
     /// By class, the class of its mirror image, where the schema allows one.
     mirror_classes: Vec<Option<usize>>,
 }
@@ -22,7 +22,7 @@ pub(crate) struct Lessons {
 impl Lessons {
     pub fn new(settings: &Settings, card: &Card, training: &[Example]) -> Self {
         let counts = class_counts(training);
-        let emphasis = |class: &str| (counts.get(class).copied().unwrap_or(1) as f64).powf(-settings.class_balance);
+        let emphasis = |class: &str| (counts[class] as f64).powf(-settings.class_balance);
         let total: f64 = counts.iter().map(|(class, &count)| count as f64 * emphasis(class)).sum();
         let mirror = &card.encoder.schema.mirror;
         let mirror_class = |class: &String| {
@@ -33,12 +33,27 @@ impl Lessons {
             card: card.clone(),
             augment: settings.augment,
             label_smoothing: settings.label_smoothing as f32,
-            weights: card.classes.iter().map(|it| (emphasis(it) * training.len() as f64 / total) as f32).collect(),
+            frequencies: training.iter().map(|it| emphasis(&it.label) * training.len() as f64 / total).collect(),
             mirror_classes: card.classes.iter().map(mirror_class).collect(),
         }
     }
 
-    /// Each example comes with the seed of its augmentation.
+    /// As many clips as there are, shuffled, each with a seed for its augmentation.
+    ///
+    /// Evenly spaced draws give each clip its frequency, rounded up or down: without balancing, exactly once.
+    pub fn draw_epoch<'a>(&self, training: &'a [Example], rng: &mut fastrand::Rng) -> Vec<(&'a Example, u64)> {
+        let (mut drawn, mut owed) = (Vec::new(), rng.f64());
+        for (example, frequency) in training.iter().zip(&self.frequencies) {
+            owed += frequency;
+            drawn.extend((0..owed as usize).map(|_| (example, rng.u64(..))));
+            owed = owed.fract();
+        }
+        // Rounding errors could add or lose the very last draw.
+        drawn.resize(training.len(), (&training[0], 0));
+        rng.shuffle(&mut drawn);
+        drawn
+    }
+
     pub fn prepare(&self, items: &[(&Example, u64)]) -> (Cow<'static, [Hypergraphs]>, Vec<f32>) {
         let Card { encoder, classes, .. } = &self.card;
         let (mut graphs, mut targets) = (Vec::new(), Vec::new());
@@ -53,7 +68,7 @@ impl Lessons {
             self.augment.disturb(&mut clip, encoder, &mut rng);
             graphs.push(encoder.hypergraphs(&clip));
             let (floor, peak) = (self.label_smoothing / classes.len() as f32, 1.0 - self.label_smoothing);
-            targets.extend((0..classes.len()).map(|it| self.weights[class] * (floor + peak * f32::from(it == class))));
+            targets.extend((0..classes.len()).map(|it| floor + peak * f32::from(it == class)));
         }
         (graphs.into(), targets)
     }

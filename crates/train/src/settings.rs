@@ -19,7 +19,7 @@ pub struct Settings {
     pub weight_decay: f64,
     pub warmup_epochs: usize,
     pub label_smoothing: f64,
-    /// A class's loss is weighted by its count to the minus this: 0 is plain, and 1 makes all classes weigh the same.
+    /// Clips are drawn by their class's count to the minus this: 0 is plain, and 1 shows all classes equally often.
     pub class_balance: f64,
     /// Of the training clips, when the data has no validation split.
     pub validation_share: f64,
@@ -52,7 +52,7 @@ impl Settings {
                 learning_rate: 2e-3,
                 weight_decay: 0.05,
                 label_smoothing: 0.05,
-                class_balance: 0.3,
+                class_balance: 0.5,
                 augment: Augment::ROBUST,
                 ..paper
             },

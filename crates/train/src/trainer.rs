@@ -97,8 +97,7 @@ impl Trainer {
         // All chance follows from the seed and the epoch, so a resumed run needs no generator's state.
         let mut rng = Rng::with_seed(u64::from(self.settings.seed) << 32 | number as u64).fork();
         self.device.seed(rng.u64(..));
-        let mut order: Vec<_> = self.training.iter().map(|example| (example, rng.u64(..))).collect();
-        rng.shuffle(&mut order);
+        let order = self.lessons.draw_epoch(&self.training, &mut rng);
 
         let steps = self.steps_per_epoch();
         let check_every = if ops::is_cpu(&self.device) { 1 } else { GPU_STEPS_BETWEEN_CHECKS };

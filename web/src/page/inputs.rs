@@ -30,7 +30,7 @@ impl Shipped {
     pub const ALL: [Self; 2] = [Self::Cad120, Self::Simulated];
 
     pub fn title(self) -> &'static str {
-        ["CAD-120, for real clips", "Simulator, for simulated scenes"][self as usize]
+        ["CAD-120, for real clips", "Simulated scenes"][self as usize]
     }
 
     pub fn suited_to(recording: &Recording) -> Self {
