@@ -22,7 +22,8 @@ def by_rust_name(network: Network, part: Callable[[Tensor], Tensor]) -> dict[str
     tensors = {"role": part(network.role), "template": part(network.template)}
     tensors["edge_probe"], tensors["node_probe"] = part(network.u).unsqueeze(-1)
     paths = {"time.key": "time.0", "time.probe": "time.2", "head": "head"}
-    perceptrons = {name: name for name in ("entity", "relevance", "edge", "step")}
+    for name in ("entity", "relevance", "edge", "step"):
+        paths[f"{name}.hidden"], paths[f"{name}.output"] = f"{name}.0", f"{name}.3"
     for index in range(len(network.layers)):
         layer = f"layers.{index}"
         for attention, source, target in (("beta", "node", "edge"), ("gamma", "edge", "node")):
@@ -31,9 +32,10 @@ def by_rust_name(network: Network, part: Callable[[Tensor], Tensor]) -> dict[str
             paths[f"{ours}.target_key"] = f"{layer}.{attention}.{target}"
             paths[f"{ours}.message"] = f"{layer}.to_{target}"
             paths[f"{ours}.norm"] = f"{layer}.{target}_norm"
-            perceptrons[f"{ours}.update"] = f"{layer}.{target}_update"
-    for ours, theirs in perceptrons.items():
-        paths[f"{ours}.hidden"], paths[f"{ours}.output"] = f"{theirs}.0", f"{theirs}.3"
+            paths[f"{ours}.update.output"] = f"{layer}.{target}_update.3"
+            weight, bias = map(part, network.get_submodule(f"{layer}.{target}_update.0").parameters())
+            tensors[f"{ours}.update.of_state"], tensors[f"{ours}.update.of_message"] = weight.t().chunk(2)
+            tensors[f"{ours}.update.bias"] = bias.unsqueeze(0)
     for name, path in paths.items():
         module = network.get_submodule(path)
         for kind, parameter in module.named_parameters():

@@ -27,8 +27,35 @@ impl Linear {
     }
 
     pub fn then(&self, activation: Activation, parts: &[&Tensor<2>]) -> Tensor<2> {
-        ops::affine(parts, &self.weight, self.bias.as_ref(), activation)
+        ops::affine(parts, &self.weight, self.bias.as_ref().as_slice(), activation)
     }
+}
+
+/// Two square linear maps with nothing between them.
+pub(crate) enum Chain {
+    Apart(Tensor<2>, Tensor<2>),
+    Folded(Tensor<2>),
+}
+
+impl Chain {
+    pub fn forward(&self, input: &Tensor<2>) -> Tensor<2> {
+        match self {
+            // Whichever order is less work.
+            Self::Apart(first, second) if input.dims()[0] > first.dims()[0] => product(input, &product(first, second)),
+            Self::Apart(first, second) => product(&product(input, first), second),
+            Self::Folded(both) => product(input, both),
+        }
+    }
+
+    pub fn fold(&mut self) {
+        if let Self::Apart(first, second) = self {
+            *self = Self::Folded(product(first, second));
+        }
+    }
+}
+
+fn product(left: &Tensor<2>, right: &Tensor<2>) -> Tensor<2> {
+    ops::affine(&[left], right, &[], Activation::None)
 }
 
 /// Each φ of the paper: two layers with a ReLU between them.

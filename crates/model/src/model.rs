@@ -9,6 +9,7 @@ use crate::{Batch, Card, Checkpoint, Dimensions, Error, Layout, Network, Output,
 
 /// Bounds the memory of a prediction, however many segments a recording has.
 const CLIPS_AT_ONCE: usize = 16;
+const MIN_WIDTH_FOR_THREADS: usize = 128;
 
 pub struct Model {
     pub card: Card,
@@ -74,7 +75,7 @@ impl Model {
     pub fn new(Checkpoint { card, weights }: Checkpoint, device: &Device) -> Result<Self, Error> {
         let weights = weights.into_iter().map(|(name, tensor)| (name, tensor.to_device(device))).collect();
         let dimensions = card.dimensions();
-        let network = Network::new(card.architecture, &dimensions, &weights)?;
+        let network = Network::new(card.architecture, &dimensions, &weights)?.for_prediction();
         Ok(Self { card, dimensions, network, device: device.clone() })
     }
 
@@ -84,7 +85,15 @@ impl Model {
 
     pub async fn infer(&self, clips: &[Hypergraphs]) -> Result<Vec<Inference>, Error> {
         let batch = Batch::new(clips, &self.dimensions, Layout::best_for(&self.device), &self.device)?;
-        Inference::read(self.network.forward(&batch, None), clips, &self.dimensions).await
+        let forward = || self.network.forward(&batch, None);
+        // Within the thread pool, large products share their columns out. Small ones do not repay the way there.
+        let is_wide = self.card.architecture.width >= MIN_WIDTH_FOR_THREADS;
+        let output = if cfg!(feature = "threads") && is_wide && ops::is_cpu(&self.device) {
+            rayon::scope(|_| forward())
+        } else {
+            forward()
+        };
+        Inference::read(output, clips, &self.dimensions).await
     }
 
     pub async fn predict(&self, recording: &Recording, segments: &[Segment]) -> Result<Vec<Prediction>, Error> {

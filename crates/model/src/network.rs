@@ -68,6 +68,12 @@ impl Network {
         Self::build(architecture, dimensions, &mut Source::Given(weights))
     }
 
+    /// The same network, with the work that depends only on its weights done once.
+    pub fn for_prediction(mut self) -> Self {
+        self.reasoning.fold();
+        self
+    }
+
     fn build(architecture: Architecture, dimensions: &Dimensions, source: &mut Source) -> Result<Self, Error> {
         let Architecture { width, depth, order, .. } = architecture;
         let &Dimensions { roles, templates, categories, appearance, features, steps, classes, .. } = dimensions;

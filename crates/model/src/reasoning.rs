@@ -4,7 +4,8 @@ use burn::tensor::Tensor;
 
 use crate::Error;
 use crate::batch::Graph;
-use crate::blocks::{Linear, Mlp, ResidualNorm};
+use crate::blocks::{Chain, Linear, ResidualNorm};
+use crate::ops::{self, Activation};
 use crate::weights::{Source, Start};
 
 pub(crate) struct Reasoning {
@@ -20,13 +21,18 @@ struct Layer {
 }
 
 /// One direction of a layer: sources send, and each target attends to those that it is linked with.
+///
+/// The first layer of φ, `[x; message] × [A; B]`, is kept as `x A + message B`. A message is a weighted sum of
+/// `source W`, so W and B act as one map, which may go before or after that sum.
 struct Pass {
     source_key: Linear,
     target_key: Linear,
-    /// W_e or W_v
-    message: Linear,
-    /// φ_e or φ_v
-    update: Mlp,
+    /// W_e or W_v, and then B.
+    message: Chain,
+    /// A, and the layer's bias.
+    state: [Tensor<2>; 2],
+    /// The second layer of φ.
+    output: Linear,
     norm: ResidualNorm,
 }
 
@@ -59,26 +65,33 @@ impl Reasoning {
             // β = softmax over a hyperedge's members of u_eᵀ tanh(W_h h + W_g g)
             let scores = nodes_to_edges.score(to_edges.keys(&nodes, &edges), &self.edge_probe);
             let beta = nodes_to_edges.softmax(&scores);
-            // Σ β W_e h, with W_e applied after the sum.
+            // g ← LN(g + φ_e([g; Σ β W_e h]))
             edges = to_edges.update(&edges, &to_edges.message.forward(&nodes_to_edges.sum(&beta, &nodes)));
 
             // γ = softmax over a node's hyperedges of u_vᵀ tanh(W_vh h + W_vg g) + λα, with λ = 1
             let scores = edges_to_nodes.score(to_nodes.keys(&edges, &nodes), &self.node_probe);
             let gamma = edges_to_nodes.softmax(&(scores + relevance.clone()));
-            // Σ γ W_v g, which is zero for a node in no hyperedge.
+            // h ← LN(h + φ_v([h; Σ γ W_v g])), where the sum is zero for a node in no hyperedge.
             nodes = to_nodes.update(&nodes, &edges_to_nodes.sum(&gamma, &to_nodes.message.forward(&edges)));
         }
         (nodes, edges)
+    }
+
+    pub fn fold(&mut self) {
+        self.layers.iter_mut().flat_map(|it| [&mut it.to_edges, &mut it.to_nodes]).for_each(|pass| pass.message.fold());
     }
 }
 
 impl Pass {
     fn new(source: &mut Source, name: &str, width: usize) -> Result<Self, Error> {
+        let mut get =
+            |part, rows, fan_in| source.get(format!("{name}.{part}"), [rows, width], Start::Uniform { fan_in });
         Ok(Self {
+            message: Chain::Apart(get("message.weight", width, width)?, get("update.of_message", width, 2 * width)?),
+            state: [get("update.of_state", width, 2 * width)?, get("update.bias", 1, 2 * width)?],
+            output: Linear::new(source, &format!("{name}.update.output"), width, width)?,
             source_key: Linear::without_bias(source, &format!("{name}.source_key"), width, width)?,
             target_key: Linear::without_bias(source, &format!("{name}.target_key"), width, width)?,
-            message: Linear::without_bias(source, &format!("{name}.message"), width, width)?,
-            update: Mlp::new(source, &format!("{name}.update"), [2 * width, width, width])?,
             norm: ResidualNorm::new(source, &format!("{name}.norm"), width)?,
         })
     }
@@ -87,8 +100,9 @@ impl Pass {
         [self.source_key.forward(sources), self.target_key.forward(targets)]
     }
 
-    /// LN(x + φ([x; message]))
     fn update(&self, targets: &Tensor<2>, messages: &Tensor<2>) -> Tensor<2> {
-        self.norm.forward(targets, &self.update.forward(&[targets, messages]))
+        let [of_state, bias] = &self.state;
+        let hidden = ops::affine(&[targets], of_state, &[messages, bias], Activation::Relu);
+        self.norm.forward(targets, &self.output.forward(&hidden))
     }
 }

@@ -59,7 +59,8 @@ impl Fixture {
     }
 
     fn infer(&self, clips: &[Hypergraphs], layout: Layout, device: &Device) -> Vec<Inference> {
-        let network = Network::new(self.architecture, &self.dimensions, &self.weights(device)).unwrap();
+        let network =
+            Network::new(self.architecture, &self.dimensions, &self.weights(device)).unwrap().for_prediction();
         let batch = Batch::new(clips, &self.dimensions, layout, device).unwrap();
         block_on(Inference::read(network.forward(&batch, None), clips, &self.dimensions)).unwrap()
     }

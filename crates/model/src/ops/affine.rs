@@ -1,11 +1,13 @@
-//! activation([parts side by side] × weight + bias), without copying the parts together.
+//! activation([parts side by side] × weight + addends), without copying the parts together.
+//!
+//! An addend has the output's shape, or is one row: a bias.
 
 use burn::tensor::Tensor;
 use burn::tensor::activation::{relu, sigmoid};
 use rten_simd::SimdUnaryOp;
 
 use super::kernel::Record;
-use super::product::{View, add_product};
+use super::product::{View, add_product, append_product};
 use super::simd::{add_scaled, vectorised};
 use super::{Kernel, Matrix, is_cpu};
 
@@ -17,22 +19,16 @@ pub(crate) enum Activation {
     Sigmoid,
 }
 
-pub(crate) fn affine(
-    parts: &[&Tensor<2>],
-    weight: &Tensor<2>,
-    bias: Option<&Tensor<2>>,
-    then: Activation,
-) -> Tensor<2> {
-    if !is_cpu(&weight.device()) {
-        return plain(parts, weight, bias, then);
+pub(crate) fn affine(parts: &[&Tensor<2>], weight: &Tensor<2>, addends: &[&Tensor<2>], then: Activation) -> Tensor<2> {
+    match is_cpu(&weight.device()) {
+        true => Affine { parts: parts.len(), then }.run(&[parts, &[weight], addends].concat()),
+        false => plain(parts, weight, addends, then),
     }
-    let inputs: Vec<_> = parts.iter().copied().chain([weight]).chain(bias).collect();
-    Affine { parts: parts.len(), then }.run(&inputs)
 }
 
-pub(super) fn plain(parts: &[&Tensor<2>], weight: &Tensor<2>, bias: Option<&Tensor<2>>, then: Activation) -> Tensor<2> {
+pub(super) fn plain(parts: &[&Tensor<2>], weight: &Tensor<2>, addends: &[&Tensor<2>], then: Activation) -> Tensor<2> {
     let product = Tensor::cat(parts.iter().copied().cloned().collect(), 1).matmul(weight.clone());
-    let sum = bias.into_iter().fold(product, |sum, bias| sum + bias.clone());
+    let sum = addends.iter().fold(product, |sum, &addend| sum + addend.clone());
     match then {
         Activation::None => sum,
         Activation::Relu => relu(sum),
@@ -41,37 +37,42 @@ pub(super) fn plain(parts: &[&Tensor<2>], weight: &Tensor<2>, bias: Option<&Tens
     }
 }
 
-/// Its inputs are the parts, the weight, and the bias if there is one.
+/// Its inputs are the parts, the weight and the addends.
 #[derive(Debug)]
 struct Affine {
     parts: usize,
     then: Activation,
 }
 
-/// Each part, with the range of the weight's values that it meets.
-fn blocks(parts: &[Matrix], outputs: usize) -> impl Iterator<Item = (&Matrix, std::ops::Range<usize>)> {
-    parts.iter().scan(0, move |end, part| {
-        let start = std::mem::replace(end, *end + part.columns * outputs);
-        Some((part, start..*end))
+/// Each part, with the rows of the weight that it meets.
+fn blocks<'a>(parts: &'a [Matrix], weight: &'a Matrix) -> impl Iterator<Item = (&'a Matrix, View<'a>)> {
+    parts.iter().scan(weight.values(), |rest, part| {
+        Some((part, View::new(rest.split_off(..part.columns * weight.columns)?, weight.columns)))
     })
 }
 
 impl Kernel for Affine {
     fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
-        let (parts, weight, bias) = (&inputs[..self.parts], &inputs[self.parts], inputs.get(self.parts + 1));
-        let (rows, outputs) = (parts[0].rows, weight.columns);
-        let mut sum = bias.map_or_else(|| vec![0.0; rows * outputs], |bias| bias.values().repeat(rows));
-        for (part, block) in blocks(parts, outputs) {
-            add_product(&mut sum, View::new(part.values(), part.columns), View::new(&weight.values()[block], outputs));
+        let (parts, weight, addends) = (&inputs[..self.parts], &inputs[self.parts], &inputs[self.parts + 1..]);
+        let mut sum = Vec::new();
+        for (part, block) in blocks(parts, weight) {
+            add_product(&mut sum, View::new(part.values(), part.columns), block);
         }
+        vectorised!(for (index, sum) in sum.chunks_exact_mut(weight.columns).enumerate() {
+            for addend in addends {
+                add_scaled(sum, 1.0, &addend.values()[if addend.rows == 1 { 0 } else { index * addend.columns }..]);
+            }
+            if self.then == Activation::Relu {
+                // Not `max`, which would hide a NaN from the check on the loss.
+                sum.iter_mut().for_each(|it| *it = if *it < 0.0 { 0.0 } else { *it });
+            }
+        });
         match self.then {
-            Activation::None => {}
-            // Not `max`, which would hide a NaN from the check on the loss.
-            Activation::Relu => vectorised!(sum.iter_mut().for_each(|it| *it = if *it < 0.0 { 0.0 } else { *it })),
+            Activation::None | Activation::Relu => {}
             Activation::Tanh => rten_vecmath::Tanh {}.map_mut(&mut sum),
             Activation::Sigmoid => rten_vecmath::Sigmoid {}.map_mut(&mut sum),
         }
-        (Matrix::new(sum, rows, outputs), Vec::new())
+        (Matrix::new(sum, parts[0].rows, weight.columns), Vec::new())
     }
 
     fn backward(
@@ -80,8 +81,7 @@ impl Kernel for Affine {
         gradient: Matrix,
         wanted: &[bool],
     ) -> Vec<Option<Matrix>> {
-        let (parts, weight, bias) = (&inputs[..self.parts], &inputs[self.parts], inputs.get(self.parts + 1));
-        let outputs = weight.columns;
+        let (parts, weight, addends) = (&inputs[..self.parts], &inputs[self.parts], &inputs[self.parts + 1..]);
         let pairs = gradient.values().iter().zip(output.values());
         let gradient = match self.then {
             Activation::None => gradient.clone(),
@@ -89,25 +89,26 @@ impl Kernel for Affine {
             Activation::Tanh => output.like(pairs.map(|(slope, y)| slope * (1.0 - y * y)).collect()),
             Activation::Sigmoid => output.like(pairs.map(|(slope, y)| slope * y * (1.0 - y)).collect()),
         };
-        let slopes = View::new(gradient.values(), outputs);
+        let slopes = View::new(gradient.values(), weight.columns);
 
-        let (mut gradients, mut of_weight) = (Vec::new(), weight.zeroed());
-        for ((part, block), &wanted) in blocks(parts, outputs).zip(wanted) {
-            add_product(&mut of_weight[block.clone()], View::new(part.values(), part.columns).transposed(), slopes);
+        let (mut gradients, mut of_weight) = (Vec::new(), Vec::with_capacity(weight.values().len()));
+        for ((part, block), &wanted) in blocks(parts, weight).zip(wanted) {
+            append_product(&mut of_weight, View::new(part.values(), part.columns).transposed(), slopes);
             gradients.push(wanted.then(|| {
-                let mut of_part = part.zeroed();
-                add_product(&mut of_part, slopes, View::new(&weight.values()[block], outputs).transposed());
+                let mut of_part = Vec::new();
+                append_product(&mut of_part, slopes, block.transposed());
                 part.like(of_part)
             }));
         }
         gradients.push(Some(weight.like(of_weight)));
-        gradients.extend(bias.map(|bias| {
-            let mut of_bias = bias.zeroed();
+        let of_bias = |bias: &Matrix| {
+            let mut sum = bias.zeroed();
             vectorised!(for row in gradient.each_row() {
-                add_scaled(&mut of_bias, 1.0, row);
+                add_scaled(&mut sum, 1.0, row);
             });
-            Some(bias.like(of_bias))
-        }));
+            bias.like(sum)
+        };
+        gradients.extend(addends.iter().map(|it| Some(if it.rows == 1 { of_bias(it) } else { gradient.clone() })));
         gradients
     }
 }
