@@ -27,7 +27,11 @@ def main() -> None:
             observed = range(start, end, 3)
             tracks = []
             for track in recording["tracks"]:
-                kept = [(frame, box) for frame, box in zip(track["frames"], track["boxes"], strict=True) if frame in observed]
+                kept = [
+                    (frame, box)
+                    for frame, box in zip(track["frames"], track["boxes"], strict=True)
+                    if frame in observed
+                ]
                 category = track["category"] if "hand" in track["category"] else "thing"
                 if kept and track["category"] != "head":
                     frames, boxes = zip(*kept, strict=True)

@@ -39,7 +39,9 @@ def main() -> None:
     classes = sorted({truth for truth, _ in pooled})
     f1 = {name: 200 * pooled[name, name] / sum(n * pair.count(name) for pair, n in pooled.items()) for name in classes}
     accuracy = 100 * sum(pooled[name, name] for name in classes) / pooled.total()
-    print(f"accuracy {accuracy:.1f}, macro-F1 {sum(f1.values()) / len(f1):.1f}, {pooled.total()} clips, seconds {seconds}")
+    print(
+        f"accuracy {accuracy:.1f}, macro-F1 {sum(f1.values()) / len(f1):.1f}, {pooled.total()} clips, seconds {seconds}"
+    )
     print(", ".join(f"{name} {score:.0f}" for name, score in f1.items()))
 
 

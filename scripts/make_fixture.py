@@ -10,9 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from hypergraph_torch import STEPS, Network, random_batch
 from safetensors.torch import save_file
 from torch import Tensor, nn
+
+from hypergraph_torch import STEPS, Network, random_batch
 
 CLASSES = 5
 

@@ -1,8 +1,9 @@
 //! Times the code that `train` and `predict` use, on the work that `scripts/hypergraph_torch.py` times.
 
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fastrand::Rng;
 use hypergrasp_model::device::Found;
 use hypergrasp_model::{Architecture, Card, Checkpoint, Model, Network, TrainingData, ops};
@@ -14,6 +15,10 @@ use serde_json::{Value, json};
 
 use crate::device::DeviceChoice;
 
+/// The network's width, and that of the appearance features.
+type Size = (usize, usize);
+const PAPER: Size = (256, 2048);
+const NARROW: Size = (64, 0);
 const CLASSES: usize = 14;
 const WARM_UP_RUNS: usize = 5;
 const TIMED_RUNS: usize = 30;
@@ -30,12 +35,18 @@ pub struct Bench {
     /// Clips in a training step
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=1024))]
     batch: u16,
+    /// Time nothing, and write the `paper` workload to this new folder, for timing the page
+    #[arg(long, value_name = "FOLDER")]
+    write_inputs: Option<PathBuf>,
 }
 
 impl Bench {
     pub fn run(self) -> Result<String> {
+        if let Some(folder) = &self.write_inputs {
+            return write_inputs(folder);
+        }
         let found = self.device.open()?;
-        let (paper, narrow) = (self.time_network(256, 2048, &found)?, self.time_network(64, 0, &found)?);
+        let (paper, narrow) = (self.time_network(PAPER, &found)?, self.time_network(NARROW, &found)?);
         let hypergraphs_ms = time_hypergraphs()?;
         if self.json {
             let (device, batch) = (found.name, self.batch);
@@ -50,20 +61,11 @@ impl Bench {
         Ok(text + &format!("tracks to hypergraphs, five simulated 1080p masks: {hypergraphs_ms:.2} ms"))
     }
 
-    fn time_network(&self, width: usize, appearance_width: usize, Found { device, .. }: &Found) -> Result<Value> {
-        let mut encoder = paper_encoder()?;
-        encoder.seen.appearance_width = appearance_width;
-        let card = Card {
-            preset: Preset::Paper,
-            architecture: Architecture { width, ..Architecture::new(Preset::Paper) },
-            encoder,
-            classes: (0..CLASSES).map(|class| format!("{class:02}")).collect(),
-            training_data: TrainingData { description: "None.".into(), recordings: 0, clips: 0 },
-        };
-        let weights = Network::fresh_weights(card.architecture, &card.dimensions(), 13);
+    fn time_network(&self, size: Size, Found { device, .. }: &Found) -> Result<Value> {
+        let Checkpoint { card, weights } = untrained(size)?;
         let (mut rng, batch) = (Rng::with_seed(13), usize::from(self.batch));
         let clip = |seed| {
-            let recording = workload::recording(appearance_width, seed as u64);
+            let recording = workload::recording(size.1, seed as u64).0;
             card.encoder.hypergraphs(&card.encoder.clip(&recording, &recording.segments[0]).0)
         };
         let clips: Vec<_> = (0..BATCHES * batch).map(clip).collect();
@@ -83,6 +85,31 @@ impl Bench {
         })?;
         Ok(json!({"predict_ms": predict_ms, "train_step_ms": train_step_ms}))
     }
+}
+
+fn untrained((width, appearance_width): Size) -> Result<Checkpoint> {
+    let mut encoder = paper_encoder()?;
+    encoder.seen.appearance_width = appearance_width;
+    let card = Card {
+        preset: Preset::Paper,
+        architecture: Architecture { width, ..Architecture::new(Preset::Paper) },
+        encoder,
+        classes: (0..CLASSES).map(|class| format!("{class:02}")).collect(),
+        training_data: TrainingData { description: "None.".into(), recordings: 0, clips: 0 },
+    };
+    let weights = Network::fresh_weights(card.architecture, &card.dimensions(), 13);
+    Ok(Checkpoint { card, weights })
+}
+
+fn write_inputs(folder: &Path) -> Result<String> {
+    std::fs::create_dir(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    std::fs::write(folder.join("model.safetensors"), untrained(PAPER)?.to_bytes())?;
+    for run in 0..WARM_UP_RUNS + TIMED_RUNS {
+        let (mut recording, appearance) = workload::recording(PAPER.1, run as u64);
+        std::fs::write(folder.join(recording.appearance_file.insert(format!("{run}.safetensors"))), appearance)?;
+        std::fs::write(folder.join(format!("{run}.json")), recording.to_json())?;
+    }
+    Ok(format!("Wrote the workload to {}.", folder.display()))
 }
 
 fn paper_encoder() -> Result<Encoder> {

@@ -10,8 +10,8 @@ const FRAMES: u32 = 16;
 /// The chance that a role is in view in a frame.
 const PRESENCE: f32 = 0.85;
 
-/// One clip with the paper's five roles.
-pub fn recording(appearance_width: usize, seed: u64) -> Recording {
+/// One clip with the paper's five roles, and the content of the appearance file that is attached to it.
+pub fn recording(appearance_width: usize, seed: u64) -> (Recording, Vec<u8>) {
     let mut rng = Rng::with_seed(seed).fork();
     let tracks = ["left hand", "right hand", "object", "tool", "surface"].map(|role| {
         let frames: Vec<_> = (0..FRAMES).filter(|_| rng.f32() < PRESENCE).collect();
@@ -28,11 +28,11 @@ pub fn recording(appearance_width: usize, seed: u64) -> Recording {
         tracks: tracks.into(),
         ..Recording::default()
     };
+    let features = random_appearance(&recording, appearance_width, &mut rng);
     if appearance_width > 0 {
-        let features = random_appearance(&recording, appearance_width, &mut rng);
-        recording.attach_appearance(Source::Memory(features.into())).expect("made to fit");
+        recording.attach_appearance(Source::Memory(features.as_slice().into())).expect("made to fit");
     }
-    recording
+    (recording, features)
 }
 
 /// The content of an appearance file for the recording.

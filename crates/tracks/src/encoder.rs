@@ -136,7 +136,17 @@ impl Encoder {
     /// 0 stands for unknown. A sided role always gets that: its category would only tell whether it was mirrored.
     pub(crate) fn category_index(&self, clip: &Clip, role: usize) -> usize {
         let actor = clip.cast[role].as_ref().filter(|_| self.schema.roles[role].mirrors.is_none());
-        actor.and_then(|actor| self.seen.categories.binary_search(&actor.category).ok()).map_or(0, |index| index + 1)
+        actor.and_then(|actor| self.known_category(&actor.category)).map_or(0, |index| index + 1)
+    }
+
+    /// The category itself, or else its last word ("mug" of "coffee mug"), or else one that is handled alike.
+    fn known_category(&self, category: &str) -> Option<usize> {
+        let known = |name: &str| self.seen.categories.binary_search_by(|seen| seen.as_str().cmp(name)).ok();
+        let kin = |name: &str| {
+            let groups = self.schema.alike.iter().filter(|group| group.iter().any(|member| member == name));
+            groups.flatten().find_map(|member| known(member))
+        };
+        [category, category.rsplit(' ').next()?].into_iter().find_map(|name| known(name).or_else(|| kin(name)))
     }
 
     /// Refuses a recording that lacks the appearance features which the network was trained with.

@@ -24,6 +24,8 @@ pub struct Schema {
     pub templates: Vec<Vec<String>>,
     /// By role. A role with no entry takes whatever no other role lists.
     pub categories: BTreeMap<String, Vec<String>>,
+    /// Groups of categories that may stand in for each other.
+    pub alike: Vec<Vec<String>>,
     pub mirror: Mirror,
 }
 
@@ -92,7 +94,7 @@ impl Schema {
             Preset::Default => include_str!("../schemas/default.toml"),
             Preset::Paper => include_str!("../schemas/paper.toml"),
         })?;
-        let mut vocabulary = parse(include_str!("../schemas/vocabulary.toml"))?.categories;
+        let Self { categories: mut vocabulary, alike, .. } = parse(include_str!("../schemas/vocabulary.toml"))?;
         let mut schema = parse(overrides)?;
         if schema.roles.is_empty() {
             schema.roles = base.roles;
@@ -103,6 +105,7 @@ impl Schema {
         if schema.ignore.is_empty() {
             schema.ignore = base.ignore;
         }
+        schema.alike.extend(alike);
         for role in schema.categories.keys() {
             // One data folder serves both presets, so it may list tools although `default` has no such role.
             let known = schema.role_index(role).is_some() || vocabulary.contains_key(role);
@@ -111,7 +114,13 @@ impl Schema {
         vocabulary.append(&mut schema.categories);
         vocabulary.retain(|role, _| schema.role_index(role).is_some());
         schema.categories = vocabulary;
-        schema.categories.values_mut().flatten().chain(&mut schema.ignore).for_each(|name| *name = canonical(name));
+        schema
+            .categories
+            .values_mut()
+            .chain(&mut schema.alike)
+            .flatten()
+            .chain(&mut schema.ignore)
+            .for_each(|name| *name = canonical(name));
         schema.check()?;
         Ok(schema)
     }

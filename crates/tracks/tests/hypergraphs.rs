@@ -199,6 +199,15 @@ fn default_inputs_do_not_change_with_the_camera() {
 }
 
 #[test]
+fn an_unseen_category_counts_as_a_seen_one_of_its_kind_or_as_unknown() {
+    let mut encoder = encoder(Preset::Default);
+    encoder.seen.categories = vec!["bowl".into(), "cup".into()];
+    let index =
+        |name| encoder.hypergraphs(&clip(Preset::Default, &file(16, &[still(name, [0.0; 2])]))).nodes[0].category;
+    assert_eq!(["Bowl_2", "cup", "saucepan", "coffee mug", "kettle", "widget"].map(index), [1, 2, 1, 2, 0, 0]);
+}
+
+#[test]
 fn loose_detections_are_linked_by_where_they_are() {
     // Two cups pass each other, listed in a changing order, and the lower one is missed in frame 5.
     let mut detections = Vec::new();

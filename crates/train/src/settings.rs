@@ -49,6 +49,7 @@ impl Settings {
         match preset {
             Preset::Paper => paper,
             Preset::Default => Self {
+                epochs: 120,
                 learning_rate: 2e-3,
                 weight_decay: 0.05,
                 label_smoothing: 0.05,
