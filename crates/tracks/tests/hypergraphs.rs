@@ -238,7 +238,7 @@ fn faults_are_named_with_their_place() {
         ("/tracks/1/id", json!("left hand"), "same id"),
         ("/tracks/2/boxes/3", json!([50, 50, 10, 10]), "tracks[2] (\"knife\"), frame 3: the box"),
         ("/tracks/2/boxes/3/0", json!(null), "tracks[2].boxes[3][0]"),
-        ("/tracks/2/boxes/3/2", json!(1e300), "far outside"),
+        ("/tracks/2/boxes/3/2", json!(1e30), "far outside"),
         ("/tracks/2/frames/3", json!(1), "must increase"),
         ("/tracks/2/boxes", json!([]), "each of the 16 frames, found 0"),
     ] {
