@@ -33,8 +33,18 @@ impl Page {
         page
     }
 
-    /// The folder is served under a sub-path, as on a project page.
     pub fn serving(folder: PathBuf, gpu: Gpu) -> Self {
+        let page = Self::blank(folder, gpu);
+        page.navigate();
+        page
+    }
+
+    pub fn navigate(&self) {
+        self.tab.navigate_to(&self.server.url).unwrap().wait_until_navigated().unwrap();
+    }
+
+    /// A new browser, and the folder served under a sub-path, as on a project page.
+    pub fn blank(folder: PathBuf, gpu: Gpu) -> Self {
         let server = Server::start(folder, 0, "/course/hypergrasp/").unwrap();
         let gpu_flag = if gpu == Gpu::Present { "--enable-unsafe-webgpu" } else { "--disable-gpu" };
         let flags = [gpu_flag, "--disable-quic", "--disable-component-update", "--disable-background-networking"];
@@ -50,7 +60,6 @@ impl Page {
         };
         let browser = Browser::new(options).unwrap();
         let tab = browser.new_tab().unwrap();
-        tab.navigate_to(&server.url).unwrap().wait_until_navigated().unwrap();
         Self { tab, server, _browser: browser }
     }
 

@@ -101,7 +101,7 @@ fn a_bad_file_gets_a_message_and_loses_nothing() {
     let (page, scratch) = (Page::open(Gpu::Absent), Scratch::default());
     let before = page.prediction();
     for (file, expected) in [
-        (scratch.write("cut.json", &scratch.read("coffee.tracks.json")[..900]), "cut.json: not a tracks file"),
+        (scratch.write("cut.json", &scratch.read("coffee.tracks.json")[..900]), "cut.json: the file is cut short"),
         (scratch.write("cut.safetensors", &scratch.read("cad120.safetensors")[..9000]), "cut.safetensors: damaged"),
         (scratch.write("notes.txt", "hello"), "expected a tracks file"),
     ] {

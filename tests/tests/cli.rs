@@ -1,5 +1,6 @@
 //! The binaries, as a user runs them.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
@@ -84,6 +85,9 @@ fn a_run_or_a_data_folder_is_never_overwritten_unasked() {
     let model = scratch.read("run/model.safetensors");
     scratch.refuses(&format!("{QUICKLY} --out run --seed 1"), "already holds a run");
     scratch.refuses("train nowhere --out run --overwrite", "nowhere");
+    std::fs::create_dir(scratch.path("empty")).unwrap();
+    scratch.run("hypergrasp simulate --per-action 1 --out empty/.");
+    assert_eq!(scratch.path("empty").read_dir().unwrap().count(), 10);
     scratch.refuses("hypergrasp simulate --out run", "not empty");
     assert!(scratch.read("run/model.safetensors") == model);
     scratch.run(&format!("{QUICKLY} --out run --seed 1 --overwrite"));
@@ -112,6 +116,16 @@ fn without_a_test_set_the_report_says_so_and_a_split_file_makes_one() {
     );
     scratch.run(&format!("{QUICKLY} --out split --split split.csv"));
     assert_eq!(scratch.json("split/report.json")["data"]["clips"], json!({"train": 34, "val": 1, "test": 1}));
+    assert_eq!(
+        scratch.run_json("hypergrasp eval split data --split split.csv"),
+        scratch.json("split/report.json")["test"]
+    );
+
+    // A row above the header still counts, and a copy of a test file is not trained on.
+    scratch.write("split.csv", "simulated-cut-001,test\nname,split\nval,simulated-cut-002");
+    scratch.write("data/copy.json", scratch.read("data/simulated-cut-001.tracks.json"));
+    scratch.run(&format!("{QUICKLY} --out copy --split split.csv"));
+    assert_eq!(scratch.json("copy/report.json")["data"]["clips"], json!({"train": 34, "val": 1, "test": 1}));
     scratch.write("split.csv", "simulated-cut-999,test");
     scratch.refuses(&format!("{QUICKLY} --out again --split split.csv"), "simulated-cut-999");
 }
@@ -152,6 +166,11 @@ fn init_starts_from_a_checkpoints_weights() {
     let scratch = with_simulated_data(5);
     scratch.run("train data --device cpu --epochs 1 --out run --init simulated.safetensors");
     assert!(number(&scratch.json("run/report.json")["test"]["accuracy"]) > 0.8);
+
+    // CAD-120 has no surface, but this data does.
+    scratch.run("train data --device cpu --epochs 1 --out more --init cad120.safetensors");
+    assert!(scratch.run("hypergrasp predict more coffee.tracks.json").contains("surface = table"));
+    assert!(scratch.json("more/report.json")["data"]["description"].as_str().unwrap().contains("CAD-120"));
 }
 
 #[test]
@@ -187,6 +206,8 @@ fn bad_input_gets_a_sentence() {
     scratch.refuses("train data --out run --device cuda", "CUDA");
     scratch.refuses("train data --out run --test-group nobody", "the groups are [\"simulated\"]");
     scratch.refuses("train data --out run --epochs 0", "epochs: expected 1");
+    scratch.write("swaps.toml", "mirror = { keeps_labels = true, swaps = [['Open', 'close']] }");
+    scratch.refuses("train data --out run --schema swaps.toml", "names \"Open\"");
     scratch.refuses("hypergrasp import cad120 data --out imported", "found no boxes");
     assert!(!scratch.path("run").exists() && !scratch.path("imported").exists());
 
@@ -204,7 +225,7 @@ fn bad_input_gets_a_sentence() {
 
 #[test]
 #[ignore = "needs CAD-120: set HYPERGRASP_DATA"]
-fn cad120_imports_whole_and_a_fold_learns() {
+fn cad120_imports_whole_and_default_reaches_its_targets() {
     let scratch = Scratch::default();
     assert!(scratch.import_cad120().contains("124 recordings with 1191 segments"));
     let summary = scratch.run("hypergrasp check cad120");
@@ -216,8 +237,27 @@ fn cad120_imports_whole_and_a_fold_learns() {
         scratch.json("cad120/0511141007.tracks.json")["segments"][0],
         json!({"start": 0, "end": 26, "label": "null"})
     );
-    scratch.run("train cad120 --out run --test-group Subject5 --epochs 15");
-    let scores = scratch.run_json("hypergrasp eval run cad120 --test-group Subject5");
-    assert!(number(&scores["accuracy"]) > 0.75, "{scores}");
-    assert_eq!(scores, scratch.json("run/report.json")["test"]);
+
+    let mut pooled = BTreeMap::<[String; 2], f64>::new();
+    for subject in ["Subject1", "Subject3", "Subject4", "Subject5"] {
+        scratch.run(&format!("train cad120 --device cpu --out {subject} --test-group {subject}"));
+        let scores = scratch.run_json(&format!("hypergrasp eval {subject} cad120 --test-group {subject}"));
+        assert_eq!(scores, scratch.json(&format!("{subject}/report.json"))["test"]);
+        let classes = scores["classes"].as_array().unwrap().len();
+        for pair in (0..classes).flat_map(|truth| (0..classes).map(move |predicted| [truth, predicted])) {
+            let names = pair.map(|class| scores["classes"][class]["name"].to_string());
+            *pooled.entry(names).or_default() += number(&scores["confusion"][pair[0]][pair[1]]);
+        }
+    }
+    let right = || pooled.iter().filter(|([truth, predicted], _)| truth == predicted);
+    let mentions = |class| {
+        pooled
+            .iter()
+            .flat_map(|(pair, count)| pair.iter().filter(move |it| *it == class).map(move |_| count))
+            .sum::<f64>()
+    };
+    let accuracy = right().map(|(_, count)| count).sum::<f64>() / 1191.0;
+    let macro_f1 = right().map(|([class, _], count)| 2.0 * count / mentions(class)).sum::<f64>() / 10.0;
+    println!("CAD-120, four folds pooled: accuracy {accuracy:.3}, macro-F1 {macro_f1:.3}");
+    assert!(accuracy >= 0.85 && macro_f1 >= 0.80);
 }

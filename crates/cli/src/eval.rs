@@ -1,14 +1,15 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use hypergrasp_model::Model;
-use hypergrasp_tracks::{Recording, Split};
+use hypergrasp_tracks::Split;
 use hypergrasp_train::data::{Example, examples};
 use hypergrasp_train::metrics::{Scores, outcomes};
 
 use crate::device::DeviceChoice;
 use crate::files::{digest_each, json_files, read_checkpoint};
+use crate::holdout::{Holdout, HoldoutFlags, Placement};
 use crate::terminal::{note, percent};
 
 /// Scores a checkpoint on the test recordings, or on all where none is marked
@@ -17,9 +18,8 @@ pub struct Eval {
     checkpoint: PathBuf,
     /// A folder of tracks files
     data: PathBuf,
-    /// Score the recordings of this group, in place of those whose `split` is `test`
-    #[arg(long, value_name = "GROUP")]
-    test_group: Option<String>,
+    #[command(flatten)]
+    holdout: HoldoutFlags,
     #[arg(long)]
     json: bool,
     #[arg(long, default_value = "cpu")]
@@ -29,46 +29,29 @@ pub struct Eval {
 impl Eval {
     pub fn run(self) -> Result<String> {
         let model = Model::new(read_checkpoint(&self.checkpoint)?, &self.device.open()?.device)?;
-        let files = digest_each(&json_files(&self.data)?, model.card.encoder.seen.appearance_width > 0, |file| {
-            let is_test = is_test(&file.recording, self.test_group.as_deref());
-            let may_count = is_test || self.test_group.is_none();
-            let examples = if may_count { examples_for(&model, &file.recording)? } else { Vec::new() };
-            Ok((is_test, file.recording.group, examples))
+        let holdout = Holdout::default().under(&self.holdout)?;
+        let encoder = &model.card.encoder;
+        let files = digest_each(&json_files(&self.data)?, encoder.seen.appearance_width > 0, |file| {
+            encoder.check_appearance(&file.recording)?;
+            Ok((holdout.place(&file, &self.data), examples(encoder, &file.recording)))
         });
         let mut files = files.into_iter().collect::<Result<Vec<_>>>()?;
-        check_group(self.test_group.as_deref(), files.iter().map(|file| &file.1))?;
-        if files.iter().any(|file| file.0) {
-            files.retain(|file| file.0);
+        holdout.check(files.iter().map(|(placement, _)| placement))?;
+        let is_test = |(placement, _): &(Placement, _)| placement.split == Some(Split::Test);
+        if files.iter().any(is_test) {
+            files.retain(is_test);
+            note(format_args!(
+                "Scoring {}. Give the --test-group or --split that training had.",
+                holdout.describe_test_set()
+            ));
         } else {
             note("No recording is marked for testing, so all are scored, also any that the model was trained on.");
         }
-        let examples: Vec<_> = files.into_iter().flat_map(|file| file.2).collect();
+        let examples: Vec<_> = files.into_iter().flat_map(|(_, examples)| examples).collect();
         ensure!(!examples.is_empty(), "the recordings to score have no segment with a label");
         let scores = score(&model, &examples)?;
         Ok(if self.json { serde_json::to_string_pretty(&scores)? } else { table(&scores) })
     }
-}
-
-pub fn is_test(recording: &Recording, test_group: Option<&str>) -> bool {
-    test_group.map_or(recording.split == Some(Split::Test), |group| recording.group.as_deref() == Some(group))
-}
-
-pub fn check_group<'a>(wanted: Option<&str>, groups: impl Iterator<Item = &'a Option<String>>) -> Result<()> {
-    let groups: BTreeSet<_> = groups.flatten().map(String::as_str).collect();
-    match wanted {
-        Some(wanted) if !groups.contains(wanted) => {
-            bail!(
-                "no recording is in the group {wanted:?}; the groups are {:?}",
-                Vec::from_iter(groups.iter().take(30))
-            )
-        }
-        _ => Ok(()),
-    }
-}
-
-pub fn examples_for(model: &Model, recording: &Recording) -> Result<Vec<Example>> {
-    model.card.encoder.check_appearance(recording)?;
-    Ok(examples(&model.card.encoder, recording))
 }
 
 /// Also tells of the clips that the model had no chance with.

@@ -18,7 +18,7 @@ const TRACKS_SUFFIX: &str = ".tracks.json";
 pub struct TracksFile {
     pub path: PathBuf,
     pub recording: Recording,
-    pub checksum: u32,
+    pub checksum: u64,
 }
 
 impl TracksFile {
@@ -32,7 +32,7 @@ impl TracksFile {
             _ => Ok(()),
         };
         let recording = Recording::parse_with(text, attach).with_context(|| path.display().to_string())?;
-        Ok(Self { path: path.into(), recording, checksum: crc32fast::hash(text.as_bytes()) })
+        Ok(Self { path: path.into(), recording, checksum: xxhash_rust::xxh3::xxh3_64(text.as_bytes()) })
     }
 }
 
@@ -107,7 +107,8 @@ pub fn write_data<Item: Sync>(
     let is_free = !out.exists() || out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_free, "{} already exists and is not empty; choose another --out", out.display());
     let out = std::path::absolute(out)?;
-    let parent = out.parent().context("--out must not be the root folder")?;
+    // A folder that is there already stays the same folder: a shell may be in it, or it may be a link.
+    let parent = if out.exists() { &out } else { out.parent().context("--out must not be the root folder")? };
     let scratch = std::fs::create_dir_all(parent)
         .and_then(|()| tempfile::tempdir_in(parent))
         .with_context(|| format!("cannot write in {}", parent.display()))?;
@@ -123,6 +124,12 @@ pub fn write_data<Item: Sync>(
         Ok(recording.segments.len())
     };
     let segments = items.par_iter().map(write).sum::<Result<_>>()?;
-    std::fs::rename(folder, &out).with_context(|| format!("cannot create {}", out.display()))?;
+    let moved = match parent == out {
+        true => folder
+            .read_dir()?
+            .try_for_each(|entry| entry.and_then(|it| std::fs::rename(it.path(), out.join(it.file_name())))),
+        false => std::fs::rename(folder, &out),
+    };
+    moved.with_context(|| format!("cannot create {}", out.display()))?;
     Ok(segments)
 }

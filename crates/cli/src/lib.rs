@@ -5,6 +5,7 @@ mod check;
 mod device;
 mod eval;
 mod files;
+mod holdout;
 mod import;
 mod predict;
 mod simulate;

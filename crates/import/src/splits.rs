@@ -1,4 +1,4 @@
-//! The file of `train --split`: rows of a recording's name and `train`, `val` or `test`.
+//! The file of `--split`: rows of a recording's name and `train`, `val` or `test`, in either order.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,23 +8,38 @@ use hypergrasp_tracks::Split;
 use crate::{Error, table};
 
 pub fn read(path: &Path) -> Result<BTreeMap<String, Split>, Error> {
-    let rows = table::rows(path)?;
-    let is_header = |row: &table::Row| row.cells.get(1).is_some_and(|cell| cell.eq_ignore_ascii_case("split"));
-    let first = rows.iter().position(is_header).map_or(0, |header| header + 1);
     let mut splits = BTreeMap::new();
-    for table::Row { line, cells } in &rows[first..] {
+    for table::Row { line, cells } in table::rows(path)? {
         let problem = |what: String| Error::in_file(path, format_args!("line {line}: {what}"));
-        let split = match cells.get(1).unwrap_or_default().to_lowercase().as_str() {
-            "train" | "training" => Split::Train,
-            "val" | "valid" | "validation" => Split::Val,
-            "test" | "testing" => Split::Test,
-            other => {
-                return Err(problem(format!("expected a recording's name, then train, val or test; found {other:?}")));
-            }
+        let cells: Vec<_> = cells.iter().filter(|cell| !cell.is_empty()).collect();
+        let entry = match cells[..] {
+            [first, second] => parse(second).map(|it| (first, it)).or(parse(first).map(|it| (second, it))),
+            _ => None,
         };
-        if splits.insert(cells[0].to_owned(), split).is_some_and(|earlier| earlier != split) {
-            return Err(problem(format!("{:?} is in two splits", &cells[0])));
+        let is_header = cells.iter().any(|cell| cell.eq_ignore_ascii_case("split"));
+        let is_title = splits.is_empty() && cells.len() == 1;
+        match entry {
+            Some((name, split)) if splits.insert(name.to_owned(), split).is_some_and(|earlier| earlier != split) => {
+                return Err(problem(format!("{name:?} is in two splits")));
+            }
+            None if !is_header && !is_title => {
+                return Err(problem(format!("expected a recording's name and train, val or test; found {cells:?}")));
+            }
+            _ => {}
         }
     }
-    Ok(splits)
+    if splits.is_empty() {
+        Err(Error::in_file(path, "it lists no recording with train, val or test"))
+    } else {
+        Ok(splits)
+    }
+}
+
+fn parse(cell: &str) -> Option<Split> {
+    match cell.to_lowercase().as_str() {
+        "train" | "training" => Some(Split::Train),
+        "val" | "valid" | "validation" => Some(Split::Val),
+        "test" | "testing" => Some(Split::Test),
+        _ => None,
+    }
 }

@@ -108,7 +108,7 @@ impl Model {
                 let in_view = graphs[index].shows_anything(self.dimensions.inside.clone());
                 predictions.push(Prediction {
                     label: in_view.then(|| self.card.classes[inference.best_class()].clone()),
-                    notes: notes(left_out, in_view, inference),
+                    notes: [notes(left_out, in_view, inference), encoder.notes(clip)].concat(),
                     ..self.describe(&segments[index], clip, inference)
                 });
             }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::require;
 use crate::predicates::{Ruler, Scales, Units};
 use crate::sampling::Sampling;
-use crate::schema::{Rule, canonical};
+use crate::schema::{Rule, canonical, endings};
 use crate::{Clip, Error, Features, Hypergraphs, Recording, Schema, Segment, roles};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +55,11 @@ impl InputSettings {
         let Self { sampling, scales, .. } = self;
         require!((2..=256).contains(&sampling.steps), "sampling.steps", "expected 2 to 256");
         require!(sampling.context_steps <= 16, "sampling.context_steps", "expected 0 to 16");
-        require!(sampling.context_spacing_secs > 0.0, "sampling.context_spacing_secs", "expected more than 0");
+        require!(
+            (1e-3..=3600.0).contains(&sampling.context_spacing_secs),
+            "sampling.context_spacing_secs",
+            "expected 0.001 to 3600"
+        );
         let positive = [scales.contact, scales.proximity, scales.coupling].iter().all(|&it| it > 0.0 && it.is_finite());
         require!(positive, "scales", "expected numbers above 0");
         Ok(())
@@ -71,6 +75,16 @@ pub struct Seen {
     pub masks: bool,
     /// 0 without appearance features.
     pub appearance_width: usize,
+}
+
+impl Seen {
+    /// For a network that goes on from weights which had seen `earlier`. Their embeddings fix the categories.
+    pub fn inherit(&mut self, earlier: &Self) {
+        let added: Vec<_> = earlier.roles.iter().filter(|role| !self.roles.contains(role)).cloned().collect();
+        self.roles.extend(added);
+        self.masks |= earlier.masks;
+        self.categories.clone_from(&earlier.categories);
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -139,14 +153,40 @@ impl Encoder {
         actor.and_then(|actor| self.known_category(&actor.category)).map_or(0, |index| index + 1)
     }
 
-    /// The category itself, or else its last word ("mug" of "coffee mug"), or else one that is handled alike.
+    /// The category itself, or else its last words ("mug" of "coffee mug"), or else one that is handled alike.
     fn known_category(&self, category: &str) -> Option<usize> {
         let known = |name: &str| self.seen.categories.binary_search_by(|seen| seen.as_str().cmp(name)).ok();
         let kin = |name: &str| {
             let groups = self.schema.alike.iter().filter(|group| group.iter().any(|member| member == name));
             groups.flatten().find_map(|member| known(member))
         };
-        [category, category.rsplit(' ').next()?].into_iter().find_map(|name| known(name).or_else(|| kin(name)))
+        endings(category).find_map(|name| known(name).or_else(|| kin(name)))
+    }
+
+    /// Sentences on how the clip's entities are read, where that is not as they are named.
+    pub fn notes(&self, clip: &Clip) -> Vec<String> {
+        let mut notes = Vec::new();
+        let named = clip
+            .cast
+            .iter()
+            .zip(&self.schema.roles)
+            .filter(|(_, role)| self.settings.categories && role.mirrors.is_none());
+        for name in named.filter_map(|(actor, _)| Some(&actor.as_ref()?.category)) {
+            match self.known_category(name).map(|index| &self.seen.categories[index]) {
+                Some(known) if known == name => {}
+                Some(known) => notes.push(format!("The model knows no {name:?}, and reads it as {known:?}.")),
+                None => notes.push(format!("The model knows no {name:?}, and goes by its shape and motion.")),
+            }
+        }
+        notes.dedup();
+        let mut hands = self.schema.roles_where(|rule| rule == Rule::Hand).peekable();
+        if hands.peek().is_some()
+            && hands.all(|role| clip.cast[role].is_none())
+            && clip.cast.iter().any(Option::is_some)
+        {
+            notes.push(r#"No hand was found. A hand's category should be "left hand", "right hand" or "hand"."#.into());
+        }
+        notes
     }
 
     /// Refuses a recording that lacks the appearance features which the network was trained with.

@@ -60,6 +60,12 @@ impl Rect {
         self.separation(other).map(|apart| apart.min(0.0)).iter().product()
     }
 
+    /// The box that is `share` of the way from this one to the other.
+    pub fn towards(&self, other: &Self, share: f32) -> Self {
+        let [from, to] = [*self, *other].map(<[f32; 4]>::from);
+        std::array::from_fn(|side| from[side] + (to[side] - from[side]) * share).into()
+    }
+
     pub fn union(&self, other: &Self) -> Self {
         [self.left.min(other.left), self.top.min(other.top), self.right.max(other.right), self.bottom.max(other.bottom)]
             .into()

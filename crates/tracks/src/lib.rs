@@ -12,6 +12,7 @@ mod error;
 mod features;
 pub mod geometry;
 pub mod hypergraph;
+mod lenient;
 mod mask;
 pub mod predicates;
 pub mod prediction;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::appearance::Appearance;
 use crate::silhouette::Silhouette;
-use crate::{Error, Mask, Rect, associate, validate};
+use crate::{Error, Mask, Rect, associate, lenient, validate};
 
 pub const FORMAT: &str = "hypergrasp-tracks";
 pub const VERSION: u32 = 1;
@@ -17,17 +17,20 @@ pub type UnknownFields = BTreeMap<String, IgnoredAny>;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Recording {
+    #[serde(deserialize_with = "lenient::whole")]
     pub width: u32,
+    #[serde(deserialize_with = "lenient::whole")]
     pub height: u32,
     pub fps: f64,
+    #[serde(deserialize_with = "lenient::whole")]
     pub length: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub video: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "lenient::optional_name", skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub split: Option<Split>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "lenient::optional_wholes", skip_serializing_if = "Option::is_none")]
     pub observed: Option<Vec<u32>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub times: Option<Vec<f64>>,
@@ -53,11 +56,13 @@ pub enum Split {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Track {
     /// Empty for loose detections, which [`Recording::parse_with`] links into tracks.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[serde(default, deserialize_with = "lenient::name", skip_serializing_if = "String::is_empty")]
     pub id: String,
+    #[serde(deserialize_with = "lenient::name")]
     pub category: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,
+    #[serde(deserialize_with = "lenient::wholes")]
     pub frames: Vec<u32>,
     pub boxes: Vec<Rect>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,12 +80,14 @@ pub struct Track {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Segment {
+    #[serde(deserialize_with = "lenient::whole")]
     pub start: u32,
+    #[serde(deserialize_with = "lenient::whole")]
     pub end: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "lenient::optional_name", skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
     /// Role to track id.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, deserialize_with = "lenient::names_by_key", skip_serializing_if = "BTreeMap::is_empty")]
     pub roles: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<Parts>,

@@ -1,6 +1,5 @@
 //! Chooses which track fills each role (section 3.2). No rule sees the label.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 
 use crate::clip::{Actor, Clip, MaskGaps, Sighting};
@@ -18,12 +17,11 @@ const LONG_PATH: f32 = 3.0;
 struct Candidate<'a> {
     track: &'a Track,
     actor: Actor,
-    /// By step: the place in the track's lists, and its mask, decoded when first needed.
-    entries: Vec<Option<(usize, OnceCell<Option<Silhouette>>)>>,
+    /// By step: the place in the track's lists, and its mask.
+    entries: Vec<Option<(usize, Option<Silhouette>)>>,
     /// One bit for each role that its category can fill.
     open_roles: u32,
     is_persistent: bool,
-    uses_masks: bool,
 }
 
 pub(crate) fn cast(encoder: &Encoder, recording: &Recording, segment: &Segment) -> Clip {
@@ -65,7 +63,7 @@ pub(crate) fn cast(encoder: &Encoder, recording: &Recording, segment: &Segment) 
 
     Clip {
         size: recording.size(),
-        cast: chosen.iter().map(|candidate| candidate.map(Candidate::actor_with_mask_areas)).collect(),
+        cast: chosen.iter().map(|candidate| candidate.map(|it| it.actor.clone())).collect(),
         mask_gaps: MaskGaps::new(steps.len(), chosen.len(), |step, a, b| chosen[a]?.mask_gap(chosen[b]?, step)),
         appearance: recording.appearance.clone(),
         steps,
@@ -103,10 +101,12 @@ impl<'a> Candidate<'a> {
         let mut frames: Vec<_> = inside.iter().flatten().map(|step| step.frame).collect();
         frames.dedup();
         let seen = frames.iter().filter(|&&frame| track.index_of(frame).is_some()).count();
-        let entries: Vec<_> = steps.iter().map(|&step| Some((track.index_of(step?.frame)?, OnceCell::new()))).collect();
-        let sighting = |&(index, _): &(usize, _)| Sighting {
-            rect: track.boxes[index],
-            area: track.boxes[index].area(),
+        let entry = |index| (index, encoder.seen.masks.then(|| track.silhouette(index)).flatten());
+        let entries: Vec<_> = steps.iter().map(|&step| track.index_of(step?.frame).map(entry)).collect();
+        // A mask gives its own tight box and area.
+        let sighting = |&(index, ref mask): &(usize, Option<Silhouette>)| Sighting {
+            rect: mask.as_ref().map_or(track.boxes[index], Silhouette::rect),
+            area: mask.as_ref().map_or(track.boxes[index].area(), Silhouette::area),
             appearance_row: track.appearance_rows.as_ref().map_or(0, |rows| rows[index]),
         };
         let sightings = entries.iter().map(|entry| entry.as_ref().map(sighting)).collect();
@@ -117,7 +117,6 @@ impl<'a> Candidate<'a> {
             open_roles: encoder.schema.roles_open_to(&category),
             actor: Actor { track_id: track.id.clone(), category, sightings },
             is_persistent: seen >= PERSISTENT_STEPS.min(frames.len()),
-            uses_masks: encoder.seen.masks,
         })
     }
 
@@ -126,22 +125,11 @@ impl<'a> Candidate<'a> {
     }
 
     fn silhouette(&self, step: usize) -> Option<&Silhouette> {
-        let (index, decoded) = self.entries[step].as_ref().filter(|_| self.uses_masks)?;
-        decoded.get_or_init(|| self.track.silhouette(*index)).as_ref()
+        self.entries[step].as_ref()?.1.as_ref()
     }
 
     fn mask_gap(&self, other: &Candidate, step: usize) -> Option<f32> {
         Some(self.silhouette(step)?.distance(other.silhouette(step)?))
-    }
-
-    fn actor_with_mask_areas(&self) -> Actor {
-        let mut actor = self.actor.clone();
-        for (step, sighting) in actor.sightings.iter_mut().enumerate() {
-            if let (Some(sighting), Some(silhouette)) = (sighting, self.silhouette(step)) {
-                sighting.area = silhouette.area();
-            }
-        }
-        actor
     }
 }
 

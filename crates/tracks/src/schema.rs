@@ -86,6 +86,11 @@ pub fn canonical(name: &str) -> String {
     words.join(" ")
 }
 
+/// A canonical name, and then ever fewer of its last words: a "wooden dining table" is a "dining table" and a "table".
+pub(crate) fn endings(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(name), |name| Some(name.split_once(' ')?.1))
+}
+
 impl Schema {
     /// The preset's schema under the TOML text `overrides`, which needs to say only what differs.
     pub fn new(preset: Preset, overrides: &str) -> Result<Self, Error> {
@@ -101,9 +106,6 @@ impl Schema {
         }
         if schema.templates.is_empty() {
             schema.templates = base.templates;
-        }
-        if schema.ignore.is_empty() {
-            schema.ignore = base.ignore;
         }
         schema.alike.extend(alike);
         for role in schema.categories.keys() {
@@ -121,6 +123,8 @@ impl Schema {
             .flatten()
             .chain(&mut schema.ignore)
             .for_each(|name| *name = canonical(name));
+        let is_listed = |name: &String| schema.categories.values().flatten().any(|listed| listed == name);
+        schema.ignore.extend(base.ignore.into_iter().filter(|name| !is_listed(name)));
         schema.check()?;
         Ok(schema)
     }
@@ -139,9 +143,13 @@ impl Schema {
 
     /// One bit for each role that a canonical category can fill.
     pub fn roles_open_to(&self, category: &str) -> u32 {
-        let lists = |list: &Vec<String>| list.iter().any(|listed| listed == category);
-        let is_free = !lists(&self.ignore) && !self.categories.values().any(lists);
-        let accepts = |role: &Role| self.categories.get(&role.name).map_or(is_free, lists);
+        let is_listed = |ending: &&str| self.categories.values().flatten().chain(&self.ignore).any(|it| it == ending);
+        let listed_as = endings(category).find(is_listed);
+        let lists = |list: &Vec<String>| list.iter().any(|listed| Some(listed.as_str()) == listed_as);
+        if lists(&self.ignore) {
+            return 0;
+        }
+        let accepts = |role: &Role| self.categories.get(&role.name).map_or(listed_as.is_none(), lists);
         self.roles.iter().enumerate().map(|(index, role)| u32::from(accepts(role)) << index).sum()
     }
 

@@ -58,6 +58,12 @@ impl Silhouette {
         &self.spans
     }
 
+    /// The tight box around its pixels.
+    pub fn rect(&self) -> Rect {
+        let centres = self.bounds[self.bounds.len() - 1][0];
+        Rect { right: centres.right + 1.0, bottom: centres.bottom + 1.0, ..centres }
+    }
+
     pub fn area(&self) -> f32 {
         self.spans.iter().map(|span| span.bottom - span.top).sum::<u32>() as f32
     }

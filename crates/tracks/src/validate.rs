@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::error::Category;
 
 use crate::error::require;
 use crate::recording::{FORMAT, VERSION};
@@ -24,14 +25,22 @@ pub(crate) fn read(text: &str) -> Result<Recording, Error> {
     #[derive(Deserialize)]
     struct Header {
         format: Option<String>,
-        version: Option<u32>,
+        version: Option<f64>,
         layout: Option<IgnoredAny>,
     }
     // The header goes first: a foreign or newer file would otherwise fail on some field that explains nothing.
-    let header: Header = serde_json::from_str(text).map_err(|error| Error::at("not a tracks file", error))?;
+    let header: Header = serde_json::from_str(text).map_err(|error| match error.classify() {
+        Category::Eof => Error::at("the file is cut short", error),
+        Category::Syntax => Error::at("invalid JSON (which has no NaN or Infinity)", error),
+        _ => Error::at("not a tracks file", error),
+    })?;
     require!(header.format.as_deref() == Some(FORMAT), "not a tracks file", r#"it lacks "format": "{FORMAT}""#);
     let version = header.version.ok_or_else(|| Error::at("version", format_args!("missing; expected {VERSION}")))?;
-    require!(version == VERSION, "version", "found {version}, but this Hypergrasp reads {VERSION}; update Hypergrasp");
+    require!(
+        version == f64::from(VERSION),
+        "version",
+        "found {version}, but this Hypergrasp reads {VERSION}; update Hypergrasp"
+    );
     require!(header.layout.is_none(), "layout", "this is a skeleton recording; the model needs boxes");
 
     let mut recording: Recording = serde_json::from_str(text).or_else(|_| {
@@ -39,14 +48,8 @@ pub(crate) fn read(text: &str) -> Result<Recording, Error> {
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(Error::whole)
     })?;
     recording.unknown.retain(|name, _| name != "format" && name != "version");
-    recording.segments.iter_mut().for_each(|segment| trim_label(&mut segment.label));
     check(&recording)?;
     Ok(recording)
-}
-
-/// "pour " and "pour" are one class, and a blank label is none.
-fn trim_label(label: &mut Option<String>) {
-    *label = label.as_deref().map(str::trim).filter(|label| !label.is_empty()).map(String::from);
 }
 
 pub(crate) fn check(recording: &Recording) -> Result<(), Error> {

@@ -157,6 +157,34 @@ fn a_hand_with_no_side_takes_the_free_one() {
 }
 
 #[test]
+fn a_category_goes_by_its_last_words_unless_the_schema_ignores_it() {
+    let file =
+        file(16, &["person left hand", "Human Hand", "hand towel", "wooden table"].map(|name| still(name, [0.0; 2])));
+    assert_eq!(cast(Preset::Paper, &file), ["person left hand", "Human Hand", "hand towel", "-", "wooden table"]);
+    assert_eq!(Schema::new(Preset::Paper, "ignore = ['Table']").unwrap().roles_open_to("wooden table"), 0);
+}
+
+#[test]
+fn a_mask_gives_its_own_box() {
+    let mut loose = coffee();
+    loose.tracks.iter_mut().flat_map(|track| &mut track.boxes).for_each(|rect| rect.left -= 30.0);
+    let (clip, _) = encoder(Preset::Paper).clip(&loose, &loose.segments[0]);
+    assert_eq!(clip.sighting(0, 0).unwrap().rect, coffee().tracks[0].boxes[0]);
+}
+
+#[test]
+fn names_may_be_numbers_and_counts_floats() {
+    let mut file = file(2, &[json!({"id": 7, "category": 3, "frames": [1.0], "boxes": [[0, 0, 1, 1]]})]);
+    (file["length"], file["group"]) = (json!(2.0), json!(4));
+    file["segments"] = json!([{"start": 0.0, "end": 2, "label": 5, "roles": {"object": 7}}]);
+    let recording = Recording::parse(&file.to_string()).unwrap();
+    assert_eq!((recording.group.as_deref(), recording.segments[0].label.as_deref()), (Some("4"), Some("5")));
+    assert_eq!(cast(Preset::Paper, &file)[2], "7");
+    file["length"] = json!(2.5);
+    assert!(Recording::parse(&file.to_string()).unwrap_err().to_string().contains("length: invalid value"));
+}
+
+#[test]
 fn the_active_hand_is_chosen_at_each_step() {
     let swapping = |first: f32, then: f32| move |frame: f32| [if frame < 8.0 { first } else { then }, 300.0];
     let hands =

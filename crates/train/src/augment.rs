@@ -9,7 +9,7 @@ use hypergrasp_tracks::schema::Rule;
 use hypergrasp_tracks::{Clip, Encoder, Rect, Schema};
 use serde::{Deserialize, Serialize};
 
-/// `drop_*`, `mirror` and `upload` are chances. `speed`, `aspect` and `size` are the largest natural logarithm of a random factor.
+/// `drop_*`, `mirror`, `upload` and `smooth` are chances. `speed`, `aspect` and `size` are the largest natural logarithm of a random factor.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Augment {
@@ -33,10 +33,17 @@ pub struct Augment {
     pub size: f64,
     /// Each entity is moved by up to this share of its size, the same way at every step.
     pub shift: f64,
+    /// For each role: its boxes are smoothed over time. Trackers shake in their own ways, and more on some things than
+    /// on others, so without this and `jitter` the network tells actions apart by the shaking.
+    pub smooth: f64,
+    /// Each side of a box shakes by up to this share of the box's size.
+    pub jitter: f64,
 }
 
 /// Of an upload, on each side, as a share of the segment.
 const LONGEST_MARGIN: f32 = 0.5;
+
+const MOST_SMOOTHING_PASSES: usize = 12;
 
 impl Augment {
     pub const ROBUST: Self = Self {
@@ -51,9 +58,11 @@ impl Augment {
         aspect: 0.2,
         size: 0.2,
         shift: 0.2,
+        smooth: 0.3,
+        jitter: 0.06,
     };
 
-    pub(crate) fn by_name(&self) -> [(&'static str, f64); 11] {
+    pub(crate) fn by_name(&self) -> [(&'static str, f64); 13] {
         [
             ("augment.mirror", self.mirror),
             ("augment.drop_role", self.drop_role),
@@ -66,6 +75,8 @@ impl Augment {
             ("augment.aspect", self.aspect),
             ("augment.size", self.size),
             ("augment.shift", self.shift),
+            ("augment.smooth", self.smooth),
+            ("augment.jitter", self.jitter),
         ]
     }
 
@@ -98,6 +109,19 @@ impl Augment {
                 actor.sightings[rng.usize(..=steps - length)..][..length].fill(None);
             }
             hidden.iter().for_each(|side| actor.sightings[side.clone()].fill(None));
+            if happens(self.smooth, rng) {
+                (0..rng.usize(1..=MOST_SMOOTHING_PASSES)).for_each(|_| smooth(&mut actor.sightings[inside.clone()]));
+            } else if self.jitter > 0.0 {
+                let share = self.jitter as f32 * rng.f32().powi(2);
+                reshape(actor, |rect| {
+                    let mut shake = |size: f32| share * size * (2.0 * rng.f32() - 1.0);
+                    let [across, down] = rect.size();
+                    let moves = [across, down, across, down].map(&mut shake);
+                    let [x, y] = rect.centre();
+                    let centre = [x + (moves[0] + moves[2]) / 2.0, y + (moves[1] + moves[3]) / 2.0];
+                    Rect::around(centre, [(across + moves[2] - moves[0]).abs(), (down + moves[3] - moves[1]).abs()])
+                });
+            }
             let [wider, taller] = [(); 2].map(|()| factor(self.size, rng));
             let reach =
                 actor.sightings.iter().flatten().next().map_or(0.0, |it| it.rect.area().sqrt()) * self.shift as f32;
@@ -145,9 +169,8 @@ fn recut(clip: &mut Clip, inside: Range<usize>, [before, after]: [f32; 2]) {
         let resample = |&blend: &Option<(usize, usize, f32)>| {
             let (nearer, other, weight) = blend?;
             let sighting = actor.sightings[nearer]?;
-            let [a, b] = [sighting, actor.sightings[other].unwrap_or(sighting)].map(|it| <[f32; 4]>::from(it.rect));
             Some(Sighting {
-                rect: std::array::from_fn(|side| a[side] + (b[side] - a[side]) * weight).into(),
+                rect: sighting.rect.towards(&actor.sightings[other].unwrap_or(sighting).rect, weight),
                 ..sighting
             })
         };
@@ -161,7 +184,17 @@ fn recut(clip: &mut Clip, inside: Range<usize>, [before, after]: [f32; 2]) {
     clip.steps = (0..blends.len()).map(step).collect();
 }
 
-fn reshape(actor: &mut Actor, change: impl Fn(Rect) -> Rect) {
+/// Moves each box halfway to the mean of its neighbours. The ends stay, and so does steady motion.
+fn smooth(sightings: &mut [Option<Sighting>]) {
+    let before = sightings.to_vec();
+    for (around, sighting) in before.windows(3).zip(&mut sightings[1..]) {
+        if let ([Some(earlier), _, Some(later)], Some(sighting)) = (around, sighting) {
+            sighting.rect = sighting.rect.towards(&earlier.rect.towards(&later.rect, 0.5), 0.5);
+        }
+    }
+}
+
+fn reshape(actor: &mut Actor, mut change: impl FnMut(Rect) -> Rect) {
     actor.sightings.iter_mut().flatten().for_each(|sighting| sighting.rect = change(sighting.rect));
 }
 

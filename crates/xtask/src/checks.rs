@@ -19,6 +19,8 @@ pub enum Stage {
     Cli,
     /// The site in Chromium, on both back ends
     Browser,
+    /// `cargo install` of the last commit, run outside the checkout
+    Install,
 }
 
 const REAL_DATA: &str = "HYPERGRASP_DATA";
@@ -66,6 +68,14 @@ fn run_stage(project: &Project, stage: Stage) -> Result<()> {
             ensure_chromium()?;
             site::build(project)?;
             end_to_end("browser")?;
+        }
+        Stage::Install => {
+            let (folder, target) = (shell.create_temp_dir()?, &project.target);
+            let (root, url) = (folder.path(), format!("file://{}", project.root.display()));
+            shell.change_dir(root);
+            cmd!(shell, "cargo install --locked --git {url} hypergrasp --root {root} --target-dir {target}").run()?;
+            cmd!(shell, "{root}/bin/hypergrasp simulate --out data --per-action 5").run()?;
+            cmd!(shell, "{root}/bin/train data --out run --epochs 2").run()?;
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use headless_chrome::protocol::cdp::Page::AddScriptToEvaluateOnNewDocument;
 use hypergrasp_tests::page::{Gpu, Page};
 use serde_json::{Value, json};
 
@@ -17,8 +18,22 @@ fn main() {
 
 /// In a new browser with an empty cache. The clock starts with the navigation.
 fn time_opening() -> (Value, Vec<String>) {
-    let page = Page::serving(hypergrasp_tests::repository().join("dist"), Gpu::Absent);
-    let time = page.eval("await new Promise(done => setInterval(() => $('#download') && done(performance.now()), 2))");
+    let page = Page::blank(hypergrasp_tests::repository().join("dist"), Gpu::Absent);
+    let source =
+        "new MutationObserver(() => document.querySelector('#download') && (window.shownAt ??= performance.now()))
+        .observe(document, {childList: true, subtree: true})";
+    let script = AddScriptToEvaluateOnNewDocument {
+        source: source.into(),
+        world_name: None,
+        include_command_line_api: None,
+        run_immediately: None,
+    };
+    page.tab.call_method(script).unwrap();
+    // The browser's own start is not the page's.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    page.navigate();
+    page.settle();
+    let time = page.eval("window.shownAt");
     (time, page.requests())
 }
 

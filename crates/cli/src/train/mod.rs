@@ -16,6 +16,7 @@ use hypergrasp_train::{Error, Event, Trainer};
 
 use crate::device::DeviceChoice;
 use crate::files::read_checkpoint;
+use crate::holdout::HoldoutFlags;
 use crate::terminal::{Interrupted, note, progress};
 pub use folder::MODEL_FILE;
 use folder::{RunFolder, STATE_FILE};
@@ -45,19 +46,15 @@ pub struct Train {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Start from this checkpoint's network and weights
-    #[arg(long, value_name = "CHECKPOINT", conflicts_with = "schema")]
+    #[arg(long, value_name = "CHECKPOINT")]
     init: Option<PathBuf>,
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
     /// [default: 13]
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
-    /// Test on the recordings of this group, in place of those whose `split` is `test`
-    #[arg(long, value_name = "GROUP")]
-    test_group: Option<String>,
-    /// A CSV of a recording's name and train, val or test; it overrides the files' own `split`
-    #[arg(long, value_name = "FILE")]
-    split: Option<PathBuf>,
+    #[command(flatten)]
+    holdout: HoldoutFlags,
     /// Go on from the last finished epoch of RUN
     #[arg(long)]
     resume: bool,
@@ -91,6 +88,12 @@ impl Train {
         let saved = if self.resume { RunFolder::saved_record(&self.out)? } else { None };
         let may_write = saved.is_some() || self.overwrite;
         RunFolder::check_free(&self.out, may_write)?;
+        if self.resume && saved.is_none() {
+            note(format_args!(
+                "{} holds no run to resume, so a new one starts with these options.",
+                self.out.display()
+            ));
+        }
         let found = self.device.open()?;
         let start = self.init.as_deref().map(read_checkpoint).transpose()?;
         let plan = Plan::new(&self, saved.as_ref().map(|record| &record.plan), start.as_ref())?;

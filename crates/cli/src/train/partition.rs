@@ -1,6 +1,6 @@
 //! Reads the data, and parts it into training, validation and test recordings.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,9 +9,11 @@ use hypergrasp_tracks::{Encoder, Split};
 use hypergrasp_train::data::{Example, carve_validation, class_counts, examples};
 
 use super::plan::Plan;
-use crate::eval::{check_group, is_test};
 use crate::files::{TracksFile, digest_each, json_files};
+use crate::holdout::Placement;
 use crate::terminal::note;
+
+const WARNINGS_SHOWN: usize = 5;
 
 pub struct Partition {
     pub card: Card,
@@ -19,57 +21,55 @@ pub struct Partition {
     pub test_files: Vec<PathBuf>,
     /// Training, validation and test.
     pub clip_counts: [usize; 3],
-    /// Of the training and validation files.
-    pub checksum: u32,
+    pub checksum: u64,
 }
 
 struct Source {
     path: PathBuf,
-    group: Option<String>,
-    split: Split,
-    /// The name by which the split file lists it.
-    listed_as: Option<String>,
+    placement: Placement,
     clips: usize,
     /// Only for the recordings that may be trained on.
     examples: Vec<Example>,
     appearance_width: usize,
     warnings: Vec<String>,
-    checksum: u32,
+    checksum: u64,
 }
 
 impl Partition {
     /// Also returns the training and validation clips.
     pub fn read(data: &Path, plan: &Plan) -> Result<(Self, [Vec<Example>; 2])> {
-        let sources = digest_each(&json_files(data)?, plan.uses_appearance(), |file| Source::new(file, data, plan));
+        let mut encoder = Encoder::new(plan.schema.clone(), plan.settings.input);
+        encoder.seen.appearance_width = plan.inherited.as_ref().map_or(0, |seen| seen.appearance_width);
+        let sources = digest_each(&json_files(data)?, plan.uses_appearance(), |file| {
+            Source::new(plan.holdout.place(&file, data), file, &encoder)
+        });
         let mut sources = sources.into_iter().collect::<Result<Vec<_>>>()?;
-        check(&sources, plan)?;
-        sources.retain(|source| source.clips > 0);
-        if !sources.iter().any(|source| source.split == Split::Val) {
-            let mut pool: Vec<_> = sources.iter_mut().filter(|source| source.split == Split::Train).collect();
+        plan.holdout.check(sources.iter().map(|source| &source.placement))?;
+        set_copies_aside(&mut sources);
+        check(&sources)?;
+        if !sources.iter().any(|source| source.is(Split::Val)) {
+            let mut pool: Vec<_> = sources.iter_mut().filter(|source| source.is(Split::Train)).collect();
             let recordings: Vec<_> = pool.iter().map(|source| source.examples.as_slice()).collect();
             let chosen = carve_validation(&recordings, plan.settings.validation_share, plan.settings.seed);
-            pool.iter_mut().zip(chosen).filter(|(_, chosen)| *chosen).for_each(|(source, _)| source.split = Split::Val);
+            for (source, _) in pool.iter_mut().zip(chosen).filter(|(_, chosen)| *chosen) {
+                source.placement.split = Some(Split::Val);
+            }
         }
 
-        let mut checksum = crc32fast::Hasher::new();
-        for source in sources.iter().filter(|source| source.split != Split::Test) {
-            checksum.update(&source.checksum.to_le_bytes());
-        }
+        let checksums: Vec<_> = sources.iter().flat_map(|source| source.checksum.to_le_bytes()).collect();
         let splits = [Split::Train, Split::Val, Split::Test];
-        let of = |split| sources.iter().filter(move |source| source.split == split);
+        let of = |split| sources.iter().filter(move |source| source.is(split));
         let clip_counts = splits.map(|split| of(split).map(|source| source.clips).sum());
         let [training_files, validation_files, test_files] =
             splits.map(|split| of(split).map(|source| source.path.clone()).collect::<Vec<_>>());
-        let training: Vec<_> = sources
-            .into_iter()
-            .flat_map(|it| if it.split == Split::Train { it.examples } else { Vec::new() })
-            .collect();
+        let training: Vec<_> =
+            sources.into_iter().filter(|it| it.is(Split::Train)).flat_map(|it| it.examples).collect();
 
-        let card = card(plan, &training, training_files.len())?;
+        let card = card(plan, encoder, &training, training_files.len())?;
         // Read again, since the encoder now knows what training had; `eval` would see them just so.
         let validation = read_examples(&card.encoder, &validation_files)?;
-        let partition = Self { card, validation_files, test_files, clip_counts, checksum: checksum.finalize() };
-        Ok((partition, [training, validation]))
+        let checksum = xxhash_rust::xxh3::xxh3_64(&checksums);
+        Ok((Self { card, validation_files, test_files, clip_counts, checksum }, [training, validation]))
     }
 
     pub fn describe(&self) -> String {
@@ -84,50 +84,55 @@ pub fn read_examples(encoder: &Encoder, paths: &[PathBuf]) -> Result<Vec<Example
 }
 
 impl Source {
-    fn new(TracksFile { path, mut recording, checksum }: TracksFile, data: &Path, plan: &Plan) -> Result<Self> {
-        plan.encoder.check_appearance(&recording)?;
-        let names = [path.strip_prefix(data).ok(), path.file_name().map(Path::new)];
-        let names = names.into_iter().flatten().map(|name| name.to_string_lossy().replace('\\', "/"));
-        let names =
-            names.flat_map(|it| [".tracks.json", ".json", ""].map(|end| it.strip_suffix(end).map(String::from)));
-        let listed_as = names.flatten().find(|name| plan.splits.contains_key(name));
-        recording.split = listed_as.as_ref().map(|name| plan.splits[name]).or(recording.split);
-
-        let mut warnings = plan.encoder.warnings(&recording);
-        let mut clips = recording.segments.iter().filter(|segment| segment.label.is_some()).count();
-        let split = if is_test(&recording, plan.test_group.as_deref()) {
-            Split::Test
-        } else {
-            recording.split.unwrap_or(Split::Train)
-        };
-        if clips == 0 {
-            warnings.push("It has no segment with a label, so it is not used.".into());
-        } else if split == Split::Test && !is_test(&recording, plan.test_group.as_deref()) {
-            warnings.push("It is marked for testing but is not in the test group, so it is not used.".into());
-            clips = 0;
-        }
-        Ok(Self {
-            examples: if split == Split::Train { examples(&plan.encoder, &recording) } else { Vec::new() },
+    fn new(
+        placement: Placement,
+        TracksFile { path, recording, checksum }: TracksFile,
+        encoder: &Encoder,
+    ) -> Result<Self> {
+        encoder.check_appearance(&recording)?;
+        let mut source = Self {
+            clips: recording.segments.iter().filter(|segment| segment.label.is_some()).count(),
+            examples: if placement.split == Some(Split::Train) { examples(encoder, &recording) } else { Vec::new() },
+            warnings: encoder.warnings(&recording),
             appearance_width: recording.appearance.map_or(0, |appearance| appearance.width),
-            group: recording.group,
             path,
-            split,
-            listed_as,
-            clips,
-            warnings,
+            placement,
             checksum,
-        })
+        };
+        if source.clips == 0 {
+            source.set_aside("It has no segment with a label");
+        } else if source.placement.split.is_none() {
+            source.set_aside("It is marked for testing but is not in the test group");
+        }
+        Ok(source)
+    }
+
+    fn is(&self, split: Split) -> bool {
+        self.placement.split == Some(split)
+    }
+
+    fn set_aside(&mut self, reason: &str) {
+        self.placement.split = None;
+        self.warnings.push(format!("{reason}, so it is not used."));
     }
 }
 
-const WARNINGS_SHOWN: usize = 5;
-
-fn check(sources: &[Source], plan: &Plan) -> Result<()> {
-    check_group(plan.test_group.as_deref(), sources.iter().map(|source| &source.group))?;
-    let listed: HashSet<_> = sources.iter().flat_map(|source| &source.listed_as).collect();
-    if let Some(name) = plan.splits.keys().find(|name| !listed.contains(name)) {
-        bail!("the split file lists {name:?}, but no tracks file has that name");
+/// A copy of a held-out file must not be trained on. Test files stay, as `eval` would score them all.
+fn set_copies_aside(sources: &mut [Source]) {
+    let mut originals = HashMap::<_, PathBuf>::new();
+    for split in [Split::Test, Split::Val, Split::Train] {
+        for source in sources.iter_mut().filter(|source| source.is(split)) {
+            // The same text beside other features is another recording.
+            let features_folder = source.path.parent().filter(|_| source.appearance_width > 0).map(Path::to_owned);
+            let original = originals.entry((source.checksum, features_folder)).or_insert_with(|| source.path.clone());
+            if *original != source.path && split != Split::Test {
+                source.set_aside(&format!("It is a copy of {}", original.display()));
+            }
+        }
     }
+}
+
+fn check(sources: &[Source]) -> Result<()> {
     let first = sources.first().context("found no tracks file")?;
     if let Some(other) = sources.iter().find(|source| source.appearance_width != first.appearance_width) {
         let [first, other] = [first, other].map(|it| format!("{} has {}", it.path.display(), it.appearance_width));
@@ -140,34 +145,37 @@ fn check(sources: &[Source], plan: &Plan) -> Result<()> {
         note(format_args!("warning: {}: {warning}", path.display()));
     }
     if warnings.len() > WARNINGS_SHOWN {
-        note(format_args!("{} more warnings; `hypergrasp check` sums up the data.", warnings.len() - WARNINGS_SHOWN));
+        note(format_args!("There are {} more warnings.", warnings.len() - WARNINGS_SHOWN));
     }
     Ok(())
 }
 
-fn card(plan: &Plan, training: &[Example], recordings: usize) -> Result<Card> {
-    let Plan { settings, encoder, .. } = plan;
+fn card(
+    Plan { settings, schema, inherited, .. }: &Plan,
+    encoder: Encoder,
+    training: &[Example],
+    recordings: usize,
+) -> Result<Card> {
     let classes: Vec<_> = class_counts(training).into_keys().map(String::from).collect();
     ensure!(classes.len() >= 2, "training needs labelled segments of two or more classes, and found {classes:?}");
     if classes.iter().map(|class| class.to_lowercase()).collect::<BTreeSet<_>>().len() < classes.len() {
         note("warning: some labels differ only in letter case, and are trained as different classes.");
+    }
+    // A misspelt swap would teach the mirror image under the wrong label.
+    if let Some(name) = schema.mirror.swaps.iter().flatten().find(|name| !classes.contains(name)) {
+        bail!("the schema's `mirror.swaps` names {name:?}, but no training clip has that label");
     }
     let clips = training.iter().map(|example| &example.clip);
     ensure!(
         clips.clone().any(|clip| clip.cast.iter().any(Option::is_some)),
         "no track fills a role in any training clip; `hypergrasp check` shows why"
     );
-    let mirrors = encoder.schema.mirror.keeps_labels && settings.augment.mirror > 0.0;
-    let description = Some(encoder.schema.description.trim()).filter(|text| !text.is_empty());
-    Ok(Card {
-        preset: settings.preset,
-        architecture: settings.architecture,
-        encoder: if plan.fine_tunes { encoder.clone() } else { encoder.clone().fitted_to(clips, mirrors) },
-        classes,
-        training_data: TrainingData {
-            description: description.unwrap_or("Recordings without a description.").into(),
-            recordings,
-            clips: training.len(),
-        },
-    })
+    let mut encoder = encoder.fitted_to(clips, schema.mirror.keeps_labels && settings.augment.mirror > 0.0);
+    if let Some(earlier) = inherited {
+        encoder.seen.inherit(earlier);
+    }
+    let description = Some(schema.description.trim()).filter(|text| !text.is_empty());
+    let description = description.unwrap_or("Recordings without a description.").into();
+    let training_data = TrainingData { description, recordings, clips: training.len() };
+    Ok(Card { preset: settings.preset, architecture: settings.architecture, encoder, classes, training_data })
 }

@@ -51,7 +51,7 @@ pub fn write(
             "description": model.card.training_data.description,
             "classes": model.card.classes,
             "clips": { "train": training_clips, "val": validation_clips, "test": test_clips },
-            "test_group": plan.test_group,
+            "test_group": plan.holdout.test_group,
             "validation_recordings": Vec::from_iter(partition.validation_files.iter().filter_map(|it| it.file_name()?.to_str())),
         },
         "settings": serde_json::from_str::<serde_json::Value>(&serde_json::to_string(&plan.settings)?)?,
