@@ -180,6 +180,13 @@ fn the_shipped_checkpoint_calls_the_coffee_clip_pouring() {
     assert_eq!(prediction["label"], "pouring");
     assert!(prediction["notes"][0].as_str().unwrap().contains("surface is left out"));
 
+    // It does not rest on the names, which the model reads as "bottle" and "cup".
+    assert!(prediction["notes"].to_string().contains("reads it as"));
+    scratch.edit("coffee.tracks.json", "nameless.json", |file| {
+        (file["tracks"][2]["category"], file["tracks"][3]["category"]) = (json!("thing"), json!("thing"));
+    });
+    assert_eq!(scratch.run_json("hypergrasp predict cad120.safetensors nameless.json")[0]["label"], "pouring");
+
     // As editors and PowerShell save it, and with the label taken away.
     let text = String::from_utf8(scratch.read("coffee.tracks.json"))
         .unwrap()
