@@ -3,11 +3,11 @@
 use burn::tensor::Tensor;
 
 use crate::Error;
-use crate::ops::{self, Activation, Indices};
+use crate::ops::{self, Activation, Indices, Weight};
 use crate::weights::{Source, Start};
 
 pub(crate) struct Linear {
-    weight: Tensor<2>,
+    weight: Weight,
     bias: Option<Tensor<2>>,
 }
 
@@ -19,7 +19,7 @@ impl Linear {
 
     pub fn without_bias(source: &mut Source, name: &str, inputs: usize, outputs: usize) -> Result<Self, Error> {
         let weight = source.get(format!("{name}.weight"), [inputs, outputs], Start::Uniform { fan_in: inputs })?;
-        Ok(Self { weight, bias: None })
+        Ok(Self { weight: weight.into(), bias: None })
     }
 
     pub fn forward(&self, input: &Tensor<2>) -> Tensor<2> {
@@ -34,7 +34,7 @@ impl Linear {
 /// Two square linear maps with nothing between them.
 pub(crate) enum Chain {
     Apart(Tensor<2>, Tensor<2>),
-    Folded(Tensor<2>),
+    Folded(Weight),
 }
 
 impl Chain {
@@ -43,19 +43,19 @@ impl Chain {
             // Whichever order is less work.
             Self::Apart(first, second) if input.dims()[0] > first.dims()[0] => product(input, &product(first, second)),
             Self::Apart(first, second) => product(&product(input, first), second),
-            Self::Folded(both) => product(input, both),
+            Self::Folded(both) => ops::affine(&[input], both, &[], Activation::None),
         }
     }
 
     pub fn fold(&mut self) {
         if let Self::Apart(first, second) = self {
-            *self = Self::Folded(product(first, second));
+            *self = Self::Folded(product(first, second).into());
         }
     }
 }
 
 fn product(left: &Tensor<2>, right: &Tensor<2>) -> Tensor<2> {
-    ops::affine(&[left], right, &[], Activation::None)
+    ops::affine(&[left], &right.clone().into(), &[], Activation::None)
 }
 
 /// Each φ of the paper: two layers with a ReLU between them.

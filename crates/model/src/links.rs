@@ -31,7 +31,15 @@ impl Links {
         }
     }
 
-    /// For each link, probeᵀ tanh(its source's key + its target's key).
+    /// The rows of the targets that need a key. One with a single link gives it all the weight, whatever the score.
+    pub fn choosing(&self, targets: &Tensor<2>) -> Tensor<2> {
+        match self {
+            Self::Packed(lists, _) if lists.choosers.len() < targets.dims()[0] => ops::rows(targets, &lists.choosers),
+            _ => targets.clone(),
+        }
+    }
+
+    /// For each link, probeᵀ tanh(its source's key + its target's key). The targets are those of [`Self::choosing`].
     pub fn score(&self, [source_keys, target_keys]: [Tensor<2>; 2], probe: &Tensor<2>) -> Tensor<2> {
         match self {
             Self::Dense(mask) => {

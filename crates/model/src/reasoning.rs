@@ -5,7 +5,8 @@ use burn::tensor::Tensor;
 use crate::Error;
 use crate::batch::Graph;
 use crate::blocks::{Chain, Linear, ResidualNorm};
-use crate::ops::{self, Activation};
+use crate::links::Links;
+use crate::ops::{self, Activation, Weight};
 use crate::weights::{Source, Start};
 
 pub(crate) struct Reasoning {
@@ -30,7 +31,7 @@ struct Pass {
     /// W_e or W_v, and then B.
     message: Chain,
     /// A, and the layer's bias.
-    state: [Tensor<2>; 2],
+    state: (Weight, Tensor<2>),
     /// The second layer of φ.
     output: Linear,
     norm: ResidualNorm,
@@ -63,13 +64,13 @@ impl Reasoning {
         let relevance = edges_to_nodes.of_sources(relevance);
         for Layer { to_edges, to_nodes } in &self.layers {
             // β = softmax over a hyperedge's members of u_eᵀ tanh(W_h h + W_g g)
-            let scores = nodes_to_edges.score(to_edges.keys(&nodes, &edges), &self.edge_probe);
+            let scores = nodes_to_edges.score(to_edges.keys(&nodes, &edges, nodes_to_edges), &self.edge_probe);
             let beta = nodes_to_edges.softmax(&scores);
             // g ← LN(g + φ_e([g; Σ β W_e h]))
             edges = to_edges.update(&edges, &to_edges.message.forward(&nodes_to_edges.sum(&beta, &nodes)));
 
             // γ = softmax over a node's hyperedges of u_vᵀ tanh(W_vh h + W_vg g) + λα, with λ = 1
-            let scores = edges_to_nodes.score(to_nodes.keys(&edges, &nodes), &self.node_probe);
+            let scores = edges_to_nodes.score(to_nodes.keys(&edges, &nodes, edges_to_nodes), &self.node_probe);
             let gamma = edges_to_nodes.softmax(&(scores + relevance.clone()));
             // h ← LN(h + φ_v([h; Σ γ W_v g])), where the sum is zero for a node in no hyperedge.
             nodes = to_nodes.update(&nodes, &edges_to_nodes.sum(&gamma, &to_nodes.message.forward(&edges)));
@@ -88,7 +89,7 @@ impl Pass {
             |part, rows, fan_in| source.get(format!("{name}.{part}"), [rows, width], Start::Uniform { fan_in });
         Ok(Self {
             message: Chain::Apart(get("message.weight", width, width)?, get("update.of_message", width, 2 * width)?),
-            state: [get("update.of_state", width, 2 * width)?, get("update.bias", 1, 2 * width)?],
+            state: (get("update.of_state", width, 2 * width)?.into(), get("update.bias", 1, 2 * width)?),
             output: Linear::new(source, &format!("{name}.update.output"), width, width)?,
             source_key: Linear::without_bias(source, &format!("{name}.source_key"), width, width)?,
             target_key: Linear::without_bias(source, &format!("{name}.target_key"), width, width)?,
@@ -96,12 +97,12 @@ impl Pass {
         })
     }
 
-    fn keys(&self, sources: &Tensor<2>, targets: &Tensor<2>) -> [Tensor<2>; 2] {
-        [self.source_key.forward(sources), self.target_key.forward(targets)]
+    fn keys(&self, sources: &Tensor<2>, targets: &Tensor<2>, links: &Links) -> [Tensor<2>; 2] {
+        [self.source_key.forward(sources), self.target_key.forward(&links.choosing(targets))]
     }
 
     fn update(&self, targets: &Tensor<2>, messages: &Tensor<2>) -> Tensor<2> {
-        let [of_state, bias] = &self.state;
+        let (of_state, bias) = &self.state;
         let hidden = ops::affine(&[targets], of_state, &[messages, bias], Activation::Relu);
         self.norm.forward(targets, &self.output.forward(&hidden))
     }

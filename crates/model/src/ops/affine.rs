@@ -7,7 +7,9 @@ use burn::tensor::activation::{relu, sigmoid};
 use rten_simd::SimdUnaryOp;
 
 use super::kernel::Record;
-use super::product::{View, add_product, append_product};
+#[cfg(target_family = "wasm")]
+use super::prepacked::{Cache, Prepacked};
+use super::product::{View, append_product};
 use super::simd::{add_scaled, vectorised};
 use super::{Kernel, Matrix, is_cpu};
 
@@ -19,11 +21,35 @@ pub(crate) enum Activation {
     Sigmoid,
 }
 
-pub(crate) fn affine(parts: &[&Tensor<2>], weight: &Tensor<2>, addends: &[&Tensor<2>], then: Activation) -> Tensor<2> {
-    match is_cpu(&weight.device()) {
-        true => Affine { parts: parts.len(), then }.run(&[parts, &[weight], addends].concat()),
-        false => plain(parts, weight, addends, then),
+/// `[inputs, outputs]`. It must always meet parts of the same widths.
+#[derive(Debug, Clone)]
+pub(crate) struct Weight {
+    pub tensor: Tensor<2>,
+    #[cfg(target_family = "wasm")]
+    prepacked: Cache,
+}
+
+impl From<Tensor<2>> for Weight {
+    fn from(tensor: Tensor<2>) -> Self {
+        Self {
+            tensor,
+            #[cfg(target_family = "wasm")]
+            prepacked: Default::default(),
+        }
     }
+}
+
+pub(crate) fn affine(parts: &[&Tensor<2>], weight: &Weight, addends: &[&Tensor<2>], then: Activation) -> Tensor<2> {
+    if !is_cpu(&weight.tensor.device()) {
+        return plain(parts, &weight.tensor, addends, then);
+    }
+    let kernel = Affine {
+        parts: parts.len(),
+        then,
+        #[cfg(target_family = "wasm")]
+        prepacked: weight.prepacked.clone(),
+    };
+    kernel.run(&[parts, &[&weight.tensor], addends].concat())
 }
 
 pub(super) fn plain(parts: &[&Tensor<2>], weight: &Tensor<2>, addends: &[&Tensor<2>], then: Activation) -> Tensor<2> {
@@ -42,22 +68,45 @@ pub(super) fn plain(parts: &[&Tensor<2>], weight: &Tensor<2>, addends: &[&Tensor
 struct Affine {
     parts: usize,
     then: Activation,
+    #[cfg(target_family = "wasm")]
+    prepacked: Cache,
 }
 
 /// Each part, with the rows of the weight that it meets.
-fn blocks<'a>(parts: &'a [Matrix], weight: &'a Matrix) -> impl Iterator<Item = (&'a Matrix, View<'a>)> {
-    parts.iter().scan(weight.values(), |rest, part| {
-        Some((part, View::new(rest.split_off(..part.columns * weight.columns)?, weight.columns)))
-    })
+fn blocks<'a>(parts: &'a [Matrix], weight: &'a Matrix) -> impl Iterator<Item = (&'a Matrix, &'a [f32])> {
+    parts.iter().scan(weight.values(), |rest, part| Some((part, rest.split_off(..part.columns * weight.columns)?)))
+}
+
+impl Affine {
+    #[cfg(not(target_family = "wasm"))]
+    fn product(&self, parts: &[Matrix], weight: &Matrix) -> Vec<f32> {
+        let mut sum = Vec::new();
+        for (part, block) in blocks(parts, weight) {
+            super::product::add_product(
+                &mut sum,
+                View::new(part.values(), part.columns),
+                View::new(block, weight.columns),
+            );
+        }
+        sum
+    }
+
+    #[cfg(target_family = "wasm")]
+    fn product(&self, parts: &[Matrix], weight: &Matrix) -> Vec<f32> {
+        let pack = || blocks(parts, weight).map(|(_, block)| Prepacked::new(block, weight.columns)).collect();
+        let mut sum = Vec::new();
+        parts
+            .iter()
+            .zip(self.prepacked.get_or_init(pack))
+            .for_each(|(part, block)| block.add_product(&mut sum, part.values()));
+        sum
+    }
 }
 
 impl Kernel for Affine {
     fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
         let (parts, weight, addends) = (&inputs[..self.parts], &inputs[self.parts], &inputs[self.parts + 1..]);
-        let mut sum = Vec::new();
-        for (part, block) in blocks(parts, weight) {
-            add_product(&mut sum, View::new(part.values(), part.columns), block);
-        }
+        let mut sum = self.product(parts, weight);
         vectorised!(for (index, sum) in sum.chunks_exact_mut(weight.columns).enumerate() {
             for addend in addends {
                 add_scaled(sum, 1.0, &addend.values()[if addend.rows == 1 { 0 } else { index * addend.columns }..]);
@@ -96,7 +145,7 @@ impl Kernel for Affine {
             append_product(&mut of_weight, View::new(part.values(), part.columns).transposed(), slopes);
             gradients.push(wanted.then(|| {
                 let mut of_part = Vec::new();
-                append_product(&mut of_part, slopes, block.transposed());
+                append_product(&mut of_part, slopes, View::new(block, weight.columns).transposed());
                 part.like(of_part)
             }));
         }

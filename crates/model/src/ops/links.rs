@@ -15,12 +15,28 @@ pub(crate) struct LinkLists {
     pub sources: Indices,
     targets: Vec<u32>,
     target_count: usize,
+    /// The targets with more than one link.
+    pub choosers: Indices,
+    /// Their links: each one's index, its source, and its target's place among `choosers`.
+    choices: Vec<(usize, u32, u32)>,
 }
 
 impl LinkLists {
     /// `links` are pairs of target and source.
     pub fn new(target_count: usize, links: &[(usize, usize)]) -> Self {
+        let (mut choosers, mut choices, mut next) = (Vec::new(), Vec::new(), 0);
+        for rivals in links.chunk_by(|a, b| a.0 == b.0) {
+            if rivals.len() > 1 {
+                choices.extend(
+                    (next..).zip(rivals).map(|(link, &(_, source))| (link, source as u32, choosers.len() as u32)),
+                );
+                choosers.push(rivals[0].0 as u32);
+            }
+            next += rivals.len();
+        }
         Self {
+            choosers: choosers.into(),
+            choices,
             sources: links.iter().map(|&(_, source)| source as u32).collect(),
             targets: links.iter().map(|&(target, _)| target as u32).collect(),
             target_count,
@@ -50,7 +66,7 @@ impl LinkLists {
     }
 }
 
-/// Saves tanh(source key + target key) for each link.
+/// Saves tanh(source key + target key) for each choice. Other links score zero.
 #[derive(Debug)]
 struct Score(Arc<LinkLists>);
 
@@ -59,13 +75,13 @@ impl Kernel for Score {
         let [source_keys, target_keys, probe] = [0, 1, 2].map(|index| inputs[index].values());
         let (links, width) = (self.0.sources.len(), probe.len());
         let (mut pairs, mut scores) = (Vec::with_capacity(links * width), vec![0.0; links]);
-        vectorised!(for (source, target) in self.0.ends() {
+        vectorised!(for &(_, source, target) in &self.0.choices {
             let keys = row(source_keys, source, width).iter().zip(row(target_keys, target, width));
             pairs.extend(keys.map(|(source, target)| source + target));
         });
         rten_vecmath::Tanh {}.map_mut(&mut pairs);
-        vectorised!(for (score, pair) in scores.iter_mut().zip(pairs.chunks_exact(width)) {
-            *score = dot(pair, probe);
+        vectorised!(for (&(link, _, _), pair) in self.0.choices.iter().zip(pairs.chunks_exact(width)) {
+            scores[link] = dot(pair, probe);
         });
         (Matrix::new(scores, links, 1), pairs)
     }
@@ -73,8 +89,9 @@ impl Kernel for Score {
     fn backward(&self, Record { inputs, saved, .. }: &Record, gradient: Matrix, _: &[bool]) -> Vec<Option<Matrix>> {
         let (probe, width) = (inputs[2].values(), inputs[2].rows);
         let [mut of_sources, mut of_targets, mut of_probe] = [0, 1, 2].map(|index| inputs[index].zeroed());
-        let links = self.0.ends().zip(gradient.values()).zip(saved.chunks_exact(width));
-        vectorised!(for (((source, target), &slope), pair) in links {
+        let slopes = gradient.values();
+        vectorised!(for (&(link, source, target), pair) in self.0.choices.iter().zip(saved.chunks_exact(width)) {
+            let slope = slopes[link];
             let (of_source, of_target) =
                 (row_mut(&mut of_sources, source, width), row_mut(&mut of_targets, target, width));
             for (((of_source, of_target), tanh), probe) in of_source.iter_mut().zip(of_target).zip(pair).zip(probe) {

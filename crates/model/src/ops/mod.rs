@@ -9,6 +9,8 @@ mod kernel;
 mod links;
 mod lookup;
 mod norm;
+#[cfg(target_family = "wasm")]
+mod prepacked;
 mod product;
 mod simd;
 #[cfg(all(test, feature = "autodiff"))]
@@ -17,7 +19,7 @@ mod tests;
 use burn::tensor::{Device, Distribution, Tensor, TensorData};
 
 pub use adamw::{AdamWStep, Moments};
-pub(crate) use affine::{Activation, affine};
+pub(crate) use affine::{Activation, Weight, affine};
 use kernel::{Kernel, Matrix};
 pub(crate) use links::LinkLists;
 pub(crate) use lookup::{Indices, rows};

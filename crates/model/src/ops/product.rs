@@ -28,6 +28,7 @@ impl<'a> View<'a> {
 }
 
 /// sum += left × right, where an empty `sum` stands for zeros.
+#[cfg(not(target_family = "wasm"))]
 pub(super) fn add_product(sum: &mut Vec<f32>, left: View, right: View) {
     if sum.is_empty() {
         return append_product(sum, left, right);

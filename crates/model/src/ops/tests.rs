@@ -26,13 +26,15 @@ fn affine_matches_its_plain_form() {
     for then in [Activation::None, Activation::Relu, Activation::Tanh, Activation::Sigmoid] {
         assert_same(
             &[[37, 19], [37, 3], [22, 41], [1, 41], [37, 41]],
-            [&|it| affine(&[&it[0], &it[1]], &it[2], &[&it[3], &it[4]], then), &|it| {
+            [&|it| affine(&[&it[0], &it[1]], &it[2].clone().into(), &[&it[3], &it[4]], then), &|it| {
                 affine::plain(&[&it[0], &it[1]], &it[2], &[&it[3], &it[4]], then)
             }],
         );
         assert_same(
             &[[5, 33], [33, 1]],
-            [&|it| affine(&[&it[0]], &it[1], &[], then), &|it| affine::plain(&[&it[0]], &it[1], &[], then)],
+            [&|it| affine(&[&it[0]], &it[1].clone().into(), &[], then), &|it| {
+                affine::plain(&[&it[0]], &it[1], &[], then)
+            }],
         );
     }
 }
@@ -81,7 +83,7 @@ fn a_product_shared_among_threads_equals_the_whole() {
     let mut rng = fastrand::Rng::with_seed(3);
     let [input, weight] = [[70, 300], [300, 200]]
         .map(|shape| matrix((0..shape[0] * shape[1]).map(|_| rng.f32() - 0.5).collect(), shape, &Device::flex()));
-    let product = || host_values(&affine(&[&input], &weight, &[], Activation::None));
+    let product = || host_values(&affine(&[&input], &weight.clone().into(), &[], Activation::None));
     let shared = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap().install(product);
     assert!(shared.iter().zip(product()).all(|(a, b)| (a - b).abs() < 1e-5));
 }
