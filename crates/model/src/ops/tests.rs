@@ -2,8 +2,10 @@
 
 use super::*;
 
+type Form<'a> = &'a dyn Fn(&[Tensor<2>]) -> Tensor<2>;
+
 /// Compares the outputs, and the gradients of a random weighting of them, on random inputs of these shapes.
-fn assert_same(shapes: &[[usize; 2]], forms: [&dyn Fn(&[Tensor<2>]) -> Tensor<2>; 2]) {
+fn assert_same(shapes: &[[usize; 2]], forms: [Form; 2]) {
     let [fused, plain] = forms.map(|form| {
         let mut rng = fastrand::Rng::with_seed(7);
         let mut random = |shape: [usize; 2]| {
