@@ -14,6 +14,7 @@ pub mod ops;
 mod reasoning;
 pub mod storage;
 mod temporal;
+mod threads;
 mod weights;
 
 pub use batch::{Batch, Layout};

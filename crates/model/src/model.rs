@@ -9,7 +9,6 @@ use crate::{Batch, Card, Checkpoint, Dimensions, Error, Layout, Network, Output,
 
 /// Bounds the memory of a prediction, however many segments a recording has.
 const CLIPS_AT_ONCE: usize = 16;
-const MIN_WIDTH_FOR_THREADS: usize = 128;
 
 pub struct Model {
     pub card: Card,
@@ -84,14 +83,10 @@ impl Model {
     }
 
     pub async fn infer(&self, clips: &[Hypergraphs]) -> Result<Vec<Inference>, Error> {
-        let batch = Batch::new(clips, &self.dimensions, Layout::best_for(&self.device), &self.device)?;
-        let forward = || self.network.forward(&batch, None);
-        // Within the thread pool, large products share their columns out. Small ones do not repay the way there.
-        let is_wide = self.card.architecture.width >= MIN_WIDTH_FOR_THREADS;
-        let output = if cfg!(feature = "threads") && is_wide && ops::is_cpu(&self.device) {
-            rayon::scope(|_| forward())
-        } else {
-            forward()
+        let Self { network, dimensions, device, .. } = self;
+        let output = match cfg!(feature = "threads") && ops::is_cpu(device) {
+            true => network.forward_on_threads(clips, dimensions)?,
+            false => network.forward(&Batch::new(clips, dimensions, Layout::best_for(device), device)?, None),
         };
         Inference::read(output, clips, &self.dimensions).await
     }

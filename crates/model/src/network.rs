@@ -1,11 +1,12 @@
 //! The whole network, from a batch of hypergraphs to logits and importance.
 //!
 //! Nodes, hyperedges and steps are the rows of three matrices, across all the clips of a batch.
-//! [`Links`](crate::links::Links) say which rows belong together.
+//! [`Links`] say which rows belong together.
 
 use burn::tensor::Tensor;
 
 use crate::blocks::{Embedding, Linear, Mlp};
+use crate::links::Links;
 use crate::ops::Activation;
 use crate::reasoning::Reasoning;
 use crate::temporal::{Order, TemporalAttention};
@@ -18,7 +19,7 @@ pub(crate) const PREDICATES: usize = 3;
 const RELEVANCE_WIDTH: usize = 32;
 
 pub struct Network {
-    architecture: Architecture,
+    pub(crate) architecture: Architecture,
     /// s
     role: Embedding,
     /// Not in the paper.
@@ -51,6 +52,14 @@ pub struct Output {
     /// ρ, `[clips × steps, 1]`
     pub over_time: Tensor<2>,
     /// For each hyperedge row, `(clip × steps + step) × templates + template`.
+    pub slots: Vec<usize>,
+}
+
+/// z, `[steps, width]`, with the fields of [`Output`] that tell of hyperedges.
+pub(crate) struct Steps {
+    pub vectors: Tensor<2>,
+    pub relevance: Tensor<2>,
+    pub within_step: Tensor<2>,
     pub slots: Vec<usize>,
 }
 
@@ -96,7 +105,12 @@ impl Network {
     }
 
     /// `noise` turns dropout on.
-    pub fn forward(&self, batch: &Batch, mut noise: Option<&mut fastrand::Rng>) -> Output {
+    pub fn forward(&self, batch: &Batch, noise: Option<&mut fastrand::Rng>) -> Output {
+        self.classify(self.describe_steps(batch, noise), &batch.steps_to_clips)
+    }
+
+    /// Each step's hypergraph becomes one vector.
+    pub(crate) fn describe_steps(&self, batch: &Batch, mut noise: Option<&mut fastrand::Rng>) -> Steps {
         let Architecture { keep, dropout, .. } = self.architecture;
 
         // 3.2: h⁰ = φ_ent([a; b; m; s])
@@ -123,14 +137,18 @@ impl Network {
         // 3.4: z = φ_z([mean of h; Σ η g]). A step with no hyperedge has skipped reasoning, and pools h⁰.
         let mean_node = graph.joined_nodes_to_steps.mean(&nodes) + graph.lone_nodes_to_steps.mean(&entities);
         let within_step = graph.edges_to_steps.softmax(&graph.edges_to_steps.of_sources(&relevance));
-        let mut steps = self.step.forward(&[&mean_node, &graph.edges_to_steps.sum(&within_step, &edges)]);
-        if let Some(order) = &self.order {
-            steps = order.forward(steps);
-        }
+        let vectors = self.step.forward(&[&mean_node, &graph.edges_to_steps.sum(&within_step, &edges)]);
+        Steps { vectors, relevance, within_step, slots: graph.slots.iter().map(|it| batch.first_slot + it).collect() }
+    }
 
+    pub(crate) fn classify(&self, steps: Steps, steps_to_clips: &Links) -> Output {
+        let Steps { mut vectors, relevance, within_step, slots } = steps;
+        if let Some(order) = &self.order {
+            vectors = order.forward(vectors);
+        }
         // 3.4 and 3.5: an empty clip sums to zero, which leaves the head's bias.
-        let over_time = self.time.forward(&steps, &batch.steps_to_clips);
-        let logits = self.head.forward(&batch.steps_to_clips.sum(&over_time, &steps));
-        Output { logits, relevance, within_step, over_time, slots: graph.slots }
+        let over_time = self.time.forward(&vectors, steps_to_clips);
+        let logits = self.head.forward(&steps_to_clips.sum(&over_time, &vectors));
+        Output { logits, relevance, within_step, over_time, slots }
     }
 }

@@ -160,10 +160,26 @@ fn a_clip_does_not_depend_on_its_batch_mates() {
     let together = fixture.infer(&fixture.clips, Layout::Packed, &Device::flex());
     for (clip, together) in fixture.clips.chunks(1).zip(together) {
         let alone = fixture.infer(clip, Layout::Packed, &Device::flex()).remove(0);
-        assert_close("logits", &alone.logits, &together.logits, 1e-5);
-        let importance = |inference: &Inference| inference.ranking.iter().map(|it| it.importance).collect::<Vec<_>>();
-        assert_close("importance", &importance(&alone), &importance(&together), 1e-5);
+        assert_same(&alone, &together);
     }
+}
+
+#[test]
+fn sharing_the_steps_among_threads_changes_nothing() {
+    let fixture = Fixture::load();
+    let network = Network::new(fixture.architecture, &fixture.dimensions, &fixture.weights(&Device::flex())).unwrap();
+    // The parts end in the middle of clips, and the last has no node at all.
+    let output = network.forward_in_parts(&fixture.clips, &fixture.dimensions, 7).unwrap();
+    let in_parts = block_on(Inference::read(output, &fixture.clips, &fixture.dimensions)).unwrap();
+    for (in_parts, whole) in in_parts.iter().zip(fixture.infer(&fixture.clips, Layout::Packed, &Device::flex())) {
+        assert_same(in_parts, &whole);
+    }
+}
+
+fn assert_same(a: &Inference, b: &Inference) {
+    assert_close("logits", &a.logits, &b.logits, 1e-5);
+    let importance = |inference: &Inference| inference.ranking.iter().map(|it| it.importance).collect::<Vec<_>>();
+    assert_close("importance", &importance(a), &importance(b), 1e-5);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod dense;
 mod packed;
 
+use std::ops::Range;
+
 use burn::tensor::{Device, Tensor};
 use hypergrasp_tracks::Hypergraphs;
 
@@ -33,8 +35,10 @@ pub struct Batch {
     /// `[candidates, 3]`
     pub(crate) predicates: Tensor<2>,
     pub(crate) templates: Indices,
-    /// Each clip's steps that lie in its segment and show anything. Every step has a link's row, in either layout.
+    /// Each clip's steps that lie in its segment and show anything. Every step has a link's row, even in a part.
     pub(crate) steps_to_clips: Links,
+    /// What to add to a slot of this part, to count it across all the clips.
+    pub(crate) first_slot: usize,
     incidence: Incidence,
 }
 
@@ -73,24 +77,41 @@ impl Graph {
 
 impl Batch {
     pub fn new(clips: &[Hypergraphs], dimensions: &Dimensions, layout: Layout, device: &Device) -> Result<Self, Error> {
+        Self::part(clips, 0..clips.len() * dimensions.steps, dimensions, layout, device)
+    }
+
+    /// Only these of the steps, counted across the clips. Until they are pooled over time, steps are independent.
+    pub(crate) fn part(
+        clips: &[Hypergraphs],
+        part: Range<usize>,
+        dimensions: &Dimensions,
+        layout: Layout,
+        device: &Device,
+    ) -> Result<Self, Error> {
         let &Dimensions { roles, templates, appearance, features, steps, .. } = dimensions;
-        let (all_steps, width) = (clips.len() * steps, appearance + features);
+        let (all_steps, width) = (part.len(), appearance + features);
+        let place =
+            |clip: usize, step: usize| part.contains(&(clip * steps + step)).then(|| clip * steps + step - part.start);
         let (node_rows, edge_rows) = match layout {
             Layout::Dense => (all_steps * roles, all_steps * templates),
-            Layout::Packed => clips.iter().fold((0, 0), |(n, e), it| (n + it.nodes.len(), e + it.candidates.len())),
+            Layout::Packed => clips.iter().enumerate().fold((0, 0), |(nodes, edges), (index, clip)| {
+                let nodes = nodes + clip.nodes.iter().filter_map(|it| place(index, it.step)).count();
+                (nodes, edges + clip.candidates.iter().filter_map(|it| place(index, it.step)).count())
+            }),
         };
         let row_of = |slot: usize, count: usize| if layout == Layout::Dense { slot } else { count };
 
         let (mut values, mut predicates) = (vec![0.0; node_rows * width], vec![0.0; edge_rows * PREDICATES]);
         let (mut role_of, mut category_of, mut template_of) =
             (vec![0; node_rows], vec![0; node_rows], vec![0; edge_rows]);
-        let mut attended = vec![0.0; all_steps];
+        let mut attended = vec![0.0; clips.len() * steps];
         let (mut nodes, mut candidates) = (Vec::new(), Vec::new());
         for (index, clip) in clips.iter().enumerate() {
             let source = clip.appearance.as_ref().filter(|_| appearance > 0);
             let mut read_appearance = source.map(|source| source.reader()).transpose()?;
             for (node, description) in clip.nodes.iter().zip(clip.features.chunks_exact(features)) {
-                let step = index * steps + node.step;
+                attended[index * steps + node.step] = f32::from(dimensions.inside.contains(&node.step));
+                let Some(step) = place(index, node.step) else { continue };
                 let row = row_of(step * roles + node.role, nodes.len());
                 let (looks, rest) = values[row * width..][..width].split_at_mut(appearance);
                 if let Some(read) = &mut read_appearance {
@@ -98,11 +119,10 @@ impl Batch {
                 }
                 rest.copy_from_slice(description);
                 (role_of[row], category_of[row]) = (node.role as u32, node.category as u32);
-                attended[step] = f32::from(dimensions.inside.contains(&node.step));
                 nodes.push((step, node.role));
             }
             for candidate in &clip.candidates {
-                let step = index * steps + candidate.step;
+                let Some(step) = place(index, candidate.step) else { continue };
                 let row = row_of(step * templates + candidate.template, candidates.len());
                 predicates[row * PREDICATES..][..PREDICATES].copy_from_slice(&candidate.predicates);
                 template_of[row] = candidate.template as u32;
@@ -117,6 +137,7 @@ impl Batch {
             predicates: ops::matrix(predicates, [edge_rows, PREDICATES], device),
             templates: template_of.into(),
             steps_to_clips: Links::Dense(ops::matrix(attended, [clips.len(), steps], device).unsqueeze_dim(1)),
+            first_slot: part.start * templates,
             incidence: match layout {
                 Layout::Dense => Incidence::Dense(Box::new(dense::Incidence::new(&occupancy, roles, device))),
                 Layout::Packed => Incidence::Packed(occupancy),

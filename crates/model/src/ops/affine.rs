@@ -2,14 +2,15 @@
 //!
 //! An addend has the output's shape, or is one row: a bias.
 
+use std::sync::{Arc, OnceLock};
+
 use burn::tensor::Tensor;
 use burn::tensor::activation::{relu, sigmoid};
 use rten_simd::SimdUnaryOp;
 
 use super::kernel::Record;
-#[cfg(target_family = "wasm")]
-use super::prepacked::{Cache, Prepacked};
-use super::product::{View, append_product};
+use super::prepacked::Prepacked;
+use super::product::{View, add_product, append_product};
 use super::simd::{add_scaled, vectorised};
 use super::{Kernel, Matrix, is_cpu};
 
@@ -24,32 +25,25 @@ pub(crate) enum Activation {
 /// `[inputs, outputs]`. It must always meet parts of the same widths.
 #[derive(Debug, Clone)]
 pub(crate) struct Weight {
-    pub tensor: Tensor<2>,
-    #[cfg(target_family = "wasm")]
-    prepacked: Cache,
+    tensor: Tensor<2>,
+    /// A block for each part, from the first prediction on. `None` in training, where a weight is used once.
+    prepacked: Option<Arc<OnceLock<Vec<Prepacked>>>>,
 }
 
 impl From<Tensor<2>> for Weight {
     fn from(tensor: Tensor<2>) -> Self {
-        Self {
-            tensor,
-            #[cfg(target_family = "wasm")]
-            prepacked: Default::default(),
-        }
+        Self { prepacked: (!tensor.device().is_autodiff()).then(Arc::default), tensor }
     }
 }
 
 pub(crate) fn affine(parts: &[&Tensor<2>], weight: &Weight, addends: &[&Tensor<2>], then: Activation) -> Tensor<2> {
-    if !is_cpu(&weight.tensor.device()) {
-        return plain(parts, &weight.tensor, addends, then);
+    let Weight { tensor, prepacked } = weight;
+    match is_cpu(&tensor.device()) {
+        true => {
+            Affine { parts: parts.len(), then, prepacked: prepacked.clone() }.run(&[parts, &[tensor], addends].concat())
+        }
+        false => plain(parts, tensor, addends, then),
     }
-    let kernel = Affine {
-        parts: parts.len(),
-        then,
-        #[cfg(target_family = "wasm")]
-        prepacked: weight.prepacked.clone(),
-    };
-    kernel.run(&[parts, &[&weight.tensor], addends].concat())
 }
 
 pub(super) fn plain(parts: &[&Tensor<2>], weight: &Tensor<2>, addends: &[&Tensor<2>], then: Activation) -> Tensor<2> {
@@ -68,8 +62,7 @@ pub(super) fn plain(parts: &[&Tensor<2>], weight: &Tensor<2>, addends: &[&Tensor
 struct Affine {
     parts: usize,
     then: Activation,
-    #[cfg(target_family = "wasm")]
-    prepacked: Cache,
+    prepacked: Option<Arc<OnceLock<Vec<Prepacked>>>>,
 }
 
 /// Each part, with the rows of the weight that it meets.
@@ -77,36 +70,17 @@ fn blocks<'a>(parts: &'a [Matrix], weight: &'a Matrix) -> impl Iterator<Item = (
     parts.iter().scan(weight.values(), |rest, part| Some((part, rest.split_off(..part.columns * weight.columns)?)))
 }
 
-impl Affine {
-    #[cfg(not(target_family = "wasm"))]
-    fn product(&self, parts: &[Matrix], weight: &Matrix) -> Vec<f32> {
-        let mut sum = Vec::new();
-        for (part, block) in blocks(parts, weight) {
-            super::product::add_product(
-                &mut sum,
-                View::new(part.values(), part.columns),
-                View::new(block, weight.columns),
-            );
-        }
-        sum
-    }
-
-    #[cfg(target_family = "wasm")]
-    fn product(&self, parts: &[Matrix], weight: &Matrix) -> Vec<f32> {
-        let pack = || blocks(parts, weight).map(|(_, block)| Prepacked::new(block, weight.columns)).collect();
-        let mut sum = Vec::new();
-        parts
-            .iter()
-            .zip(self.prepacked.get_or_init(pack))
-            .for_each(|(part, block)| block.add_product(&mut sum, part.values()));
-        sum
-    }
-}
-
 impl Kernel for Affine {
     fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
         let (parts, weight, addends) = (&inputs[..self.parts], &inputs[self.parts], &inputs[self.parts + 1..]);
-        let mut sum = self.product(parts, weight);
+        let pack = || blocks(parts, weight).map(|(_, block)| Prepacked::new(block, weight.columns)).collect();
+        let (prepacked, mut sum) = (self.prepacked.as_ref().map(|cache| cache.get_or_init(pack)), Vec::new());
+        for (index, (part, block)) in blocks(parts, weight).enumerate() {
+            match prepacked {
+                Some(prepacked) => prepacked[index].add_product(&mut sum, part.values()),
+                None => add_product(&mut sum, View::new(part.values(), part.columns), View::new(block, weight.columns)),
+            }
+        }
         vectorised!(for (index, sum) in sum.chunks_exact_mut(weight.columns).enumerate() {
             for addend in addends {
                 add_scaled(sum, 1.0, &addend.values()[if addend.rows == 1 { 0 } else { index * addend.columns }..]);

@@ -9,7 +9,6 @@ mod kernel;
 mod links;
 mod lookup;
 mod norm;
-#[cfg(target_family = "wasm")]
 mod prepacked;
 mod product;
 mod simd;

@@ -1,15 +1,10 @@
-//! Products with a weight that was rearranged once, for the browser.
-//!
-//! There `gemm` spends a tenth of a prediction rearranging weights, and RTen can keep them rearranged.
+//! Products for prediction, by RTen. A clip has few rows, so it pays to rearrange each weight once and keep it.
 
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_tensor::NdTensorView;
 
 /// RTen's own eight rows need more registers than V8 has on x86-64.
-const ROWS_AT_ONCE: usize = 6;
-
-/// A weight's blocks, from its first use on.
-pub(super) type Cache = std::sync::Arc<std::sync::OnceLock<Vec<Prepacked>>>;
+const WASM_ROWS_AT_ONCE: usize = 6;
 
 pub(super) struct Prepacked(PackedBMatrix<f32>);
 
@@ -31,7 +26,8 @@ impl Prepacked {
         let (depth, columns) = (weight.rows(), weight.cols());
         let beta = f32::from(!sum.is_empty());
         sum.resize(input.len() / depth * columns, 0.0);
-        for (sum, rows) in sum.chunks_mut(ROWS_AT_ONCE * columns).zip(input.chunks(ROWS_AT_ONCE * depth)) {
+        let at_once = if cfg!(target_family = "wasm") { WASM_ROWS_AT_ONCE } else { (input.len() / depth).max(1) };
+        for (sum, rows) in sum.chunks_mut(at_once * columns).zip(input.chunks(at_once * depth)) {
             let rows = GemmInputA::Unpacked(NdTensorView::from_data([rows.len() / depth, depth], rows));
             executor.gemm(sum, rows, weight, GemmOptions { beta, ..GemmOptions::default() }).expect("the shapes fit");
         }

@@ -1,13 +1,4 @@
-//! Matrix products, by the `gemm` crate.
-
-use rayon::prelude::*;
-
-/// Multiply-adds below which handing a part to another thread takes longer than doing it.
-const WORTH_A_THREAD: usize = 1 << 19;
-/// A product with more rows belongs to a batch, and batches already go to threads whole.
-const FEW_ROWS: usize = 100;
-/// Parts start at multiples of this many columns.
-const COLUMN_GRAIN: usize = 64;
+//! Products for training, by the `gemm` crate, on one thread: batches go to threads whole.
 
 /// A matrix over borrowed values.
 #[derive(Clone, Copy)]
@@ -28,14 +19,13 @@ impl<'a> View<'a> {
 }
 
 /// sum += left × right, where an empty `sum` stands for zeros.
-#[cfg(not(target_family = "wasm"))]
 pub(super) fn add_product(sum: &mut Vec<f32>, left: View, right: View) {
     if sum.is_empty() {
         return append_product(sum, left, right);
     }
     assert_eq!(sum.len(), left.shape[0] * right.shape[1]);
     // SAFETY: `sum` has the product's size, and is initialised.
-    unsafe { multiply(Destination(sum.as_mut_ptr()), true, left, right) }
+    unsafe { multiply(sum.as_mut_ptr(), true, left, right) }
 }
 
 /// Appends the rows of left × right, without clearing the memory first.
@@ -47,40 +37,34 @@ pub(super) fn append_product(output: &mut Vec<f32>, left: View, right: View) {
     output.reserve(size);
     // SAFETY: the room was just reserved, and `multiply` writes all of it without reading.
     unsafe {
-        multiply(Destination(output.as_mut_ptr().add(start)), false, left, right);
+        multiply(output.as_mut_ptr().add(start), false, left, right);
         output.set_len(start + size);
     }
 }
 
-struct Destination(*mut f32);
-
-// SAFETY: threads write to different columns.
-unsafe impl Sync for Destination {}
-
 /// # Safety
 ///
 /// `destination` must have room for the product, row by row, and be initialised if it `accumulates`.
-unsafe fn multiply(destination: Destination, accumulates: bool, left: View, right: View) {
+unsafe fn multiply(destination: *mut f32, accumulates: bool, left: View, right: View) {
     let ([rows, depth], [right_depth, columns]) = (left.shape, right.shape);
     assert_eq!(depth, right_depth);
     if rows * depth == 0 {
         return;
     }
-    let destination = &destination;
-    // SAFETY: a view's shape and strides stay within its slice by construction, and the part within the columns.
-    let part = |first: usize, count: usize| unsafe {
+    // SAFETY: a view's shape and strides stay within its slice by construction.
+    unsafe {
         gemm::gemm(
             rows,
-            count.min(columns - first),
+            columns,
             depth,
-            destination.0.add(first),
+            destination,
             1,
             columns as isize,
             accumulates,
             left.values.as_ptr(),
             left.strides[1] as isize,
             left.strides[0] as isize,
-            right.values[first * right.strides[1]..].as_ptr(),
+            right.values.as_ptr(),
             right.strides[1] as isize,
             right.strides[0] as isize,
             1.0,
@@ -90,12 +74,5 @@ unsafe fn multiply(destination: Destination, accumulates: bool, left: View, righ
             false,
             gemm::Parallelism::None,
         );
-    };
-    // From outside the pool, waking it and waiting for it would cost more than it saves.
-    let may_share = cfg!(feature = "threads") && rows < FEW_ROWS && rayon::current_thread_index().is_some();
-    let parts = if may_share { (rows * depth * columns / WORTH_A_THREAD).min(rayon::current_num_threads()) } else { 1 };
-    match columns.div_ceil(parts.max(1)).next_multiple_of(COLUMN_GRAIN) {
-        count if count < columns => (0..columns).into_par_iter().step_by(count).for_each(|first| part(first, count)),
-        _ => part(0, columns),
     }
 }

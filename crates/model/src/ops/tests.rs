@@ -81,11 +81,17 @@ fn adamw_matches_pytorch_in_both_forms() {
 }
 
 #[test]
-fn a_product_shared_among_threads_equals_the_whole() {
+fn a_prepacked_weight_matches_the_plain_form_at_every_use() {
     let mut rng = fastrand::Rng::with_seed(3);
-    let [input, weight] = [[70, 300], [300, 200]]
-        .map(|shape| matrix((0..shape[0] * shape[1]).map(|_| rng.f32() - 0.5).collect(), shape, &Device::flex()));
-    let product = || host_values(&affine(&[&input], &weight.clone().into(), &[], Activation::None));
-    let shared = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap().install(product);
-    assert!(shared.iter().zip(product()).all(|(a, b)| (a - b).abs() < 1e-5));
+    let mut random =
+        |shape: [usize; 2]| matrix((0..shape[0] * shape[1]).map(|_| rng.f32() - 0.5).collect(), shape, &Device::flex());
+    let tensor = random([303, 200]);
+    let weight = Weight::from(tensor.clone());
+    for rows in [70, 1] {
+        let parts = [&random([rows, 300]), &random([rows, 3])];
+        let [fused, plain] =
+            [affine(&parts, &weight, &[], Activation::None), affine::plain(&parts, &tensor, &[], Activation::None)];
+        assert_eq!(fused.dims(), plain.dims());
+        assert!(host_values(&fused).iter().zip(host_values(&plain)).all(|(a, b)| (a - b).abs() < 1e-4));
+    }
 }
