@@ -50,6 +50,17 @@ fn both_back_ends_agree_with_native_on_cad120() {
 }
 
 #[test]
+fn a_large_checkpoint_with_appearance_runs_but_never_by_itself_on_a_software_adapter() {
+    let (page, scratch) = (Page::open(Gpu::Present), Scratch::default());
+    scratch.run("hypergrasp bench --write-inputs paper");
+    page.upload(&[&scratch.path("paper/model.safetensors")]);
+    assert!(page.text("#problem").contains("needs 2048 features"));
+    page.upload(&[&scratch.path("paper/0.json"), &scratch.path("paper/0.safetensors")]);
+    assert!(!page.text("#ran-on").contains("software"));
+    assert!(difference(&page.prediction(), &scratch.run_json("hypergrasp predict paper paper/0.json")[0]) < 1e-3);
+}
+
+#[test]
 fn it_opens_on_a_working_example_and_does_without_webgpu() {
     let page = Page::open(Gpu::Absent);
     assert_eq!(page.text("#label"), "pouring");
