@@ -25,7 +25,7 @@ fn number(value: &Value) -> f64 {
 fn simulate_check_train_eval_and_predict_work_together() {
     let scratch = with_simulated_data(20);
     assert!(scratch.run("hypergrasp check data").contains("180 recordings"));
-    assert!(scratch.run("train data --out run --epochs 12").contains("Simulated"));
+    assert!(scratch.run("train data --out run --epochs 30").contains("Simulated"));
 
     let report = scratch.json("run/report.json");
     assert!(number(&report["test"]["accuracy"]) > 0.8, "{}", report["test"]);
