@@ -85,28 +85,28 @@ impl Scratch {
         assert!(status.code() == Some(1) && message.contains(expected), "{line}: {status}: {message}");
     }
 
-    /// Imports the real CAD-120 into `cad120`.
-    pub fn import_cad120(&self) -> String {
-        let archive =
-            Path::new(&std::env::var_os("HYPERGRASP_DATA").expect("set HYPERGRASP_DATA")).join("cad120.tar.xz");
+    /// Imports a real data set into a folder of its name.
+    pub fn import(&self, name: &str) -> String {
+        let archive = Path::new(&std::env::var_os("HYPERGRASP_DATA").expect("set HYPERGRASP_DATA"))
+            .join(format!("{name}.tar.xz"));
         std::fs::create_dir(self.path("source")).unwrap();
         let status =
             Command::new("tar").arg("-xf").arg(repository().join(archive)).arg("-C").arg(self.path("source")).status();
         assert!(status.unwrap().success());
-        self.run("hypergrasp import cad120 source --out cad120")
+        self.run(&format!("hypergrasp import {name} source --out {name}"))
     }
 }
 
-/// The largest difference between two predictions in any probability, relevance or importance. All else must be equal.
+/// The largest difference between two predictions in any probability, relevance, importance or effect. All else must be equal.
 pub fn difference(a: &Value, b: &Value) -> f64 {
     for key in ["start", "end", "label", "cast", "frames"] {
         assert_eq!(a[key], b[key], "{key}");
     }
     let numbers = |prediction: &Value| {
         let mut numbers: Vec<_> = prediction["probabilities"].as_object().unwrap().clone().into_iter().collect();
-        for edge in prediction["hyperedges"].as_array().unwrap() {
+        for edge in ["hyperedges", "context"].iter().flat_map(|key| prediction[key].as_array().unwrap()) {
             let name = |key| format!("{key} {} {}", edge["step"], edge["tracks"]);
-            numbers.extend(["relevance", "importance"].map(|key| (name(key), edge[key].clone())));
+            numbers.extend(["relevance", "importance", "effect"].map(|key| (name(key), edge[key].clone())));
         }
         numbers.sort_by(|a, b| a.0.cmp(&b.0));
         numbers.into_iter().map(|(name, value)| (name, value.as_f64().unwrap())).unzip::<_, _, Vec<_>, Vec<_>>()

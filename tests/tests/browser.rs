@@ -44,7 +44,7 @@ fn both_back_ends_agree_with_native_on_the_coffee_clip() {
 #[ignore = "needs CAD-120: set HYPERGRASP_DATA"]
 fn both_back_ends_agree_with_native_on_cad120() {
     let (page, scratch) = (Page::open(Gpu::Present), Scratch::default());
-    scratch.import_cad120();
+    scratch.import("cad120");
     assert_agreement(&page, &scratch, "cad120/0511141007.tracks.json", &[0, 3, 5]);
     assert_agreement(&page, &scratch, "cad120/0204141211.tracks.json", &[1, 2]);
 }

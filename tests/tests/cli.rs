@@ -29,8 +29,9 @@ fn simulate_check_train_eval_and_predict_work_together() {
 
     let report = scratch.json("run/report.json");
     assert!(number(&report["test"]["accuracy"]) > 0.8, "{}", report["test"]);
-    let scores = report["history"].as_array().unwrap().iter().map(|epoch| number(&epoch["validation_macro_f1"]));
-    assert_eq!(number(&report["validation"]["macro_f1"]), scores.fold(0.0, f64::max), "the best epoch is kept");
+    let (history, kept) = (report["history"].as_array().unwrap(), number(&report["kept_epoch"]) as usize - 1);
+    assert!(history.iter().all(|epoch| number(&epoch["validation_loss"]) >= number(&history[kept]["validation_loss"])));
+    assert_eq!(report["validation"]["macro_f1"], history[kept]["validation_macro_f1"]);
     assert_eq!(scratch.run_json("hypergrasp eval run/model.safetensors data"), report["test"]);
     for picture in ["run/curves.svg", "run/confusion.svg"] {
         assert!(scratch.read(picture).starts_with(b"<svg"));
@@ -234,7 +235,7 @@ fn bad_input_gets_a_sentence() {
 #[ignore = "needs CAD-120: set HYPERGRASP_DATA"]
 fn cad120_imports_whole_and_default_reaches_its_targets() {
     let scratch = Scratch::default();
-    assert!(scratch.import_cad120().contains("124 recordings with 1191 segments"));
+    assert!(scratch.import("cad120").contains("124 recordings with 1191 segments"));
     let summary = scratch.run("hypergrasp check cad120");
     for (count, class) in [(355, "moving"), (167, "null"), (12, "cleaning")] {
         assert!(summary.lines().any(|line| line.trim().starts_with(&format!("{count} ")) && line.ends_with(class)));

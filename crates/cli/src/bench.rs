@@ -6,10 +6,10 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use fastrand::Rng;
 use hypergrasp_model::device::Found;
-use hypergrasp_model::{Architecture, Card, Checkpoint, Model, Network, TrainingData, ops};
+use hypergrasp_model::{Architecture, Card, Checkpoint, Model, Network, ops};
 use hypergrasp_simulate::{Action, filmed_at, workload};
 use hypergrasp_tracks::{Encoder, Hypergraphs, InputSettings, Preset, Schema};
-use hypergrasp_train::Learner;
+use hypergrasp_train::{Learner, Loss};
 use pollster::block_on;
 use serde_json::{Value, json};
 
@@ -72,16 +72,18 @@ impl Bench {
 
         let model = Model::new(Checkpoint { card: card.clone(), weights: weights.clone() }, device)?;
         let predict_ms = median_ms(|run| Ok(block_on(model.infer(&clips[run % clips.len()..][..1]))?))?;
-        let mut learner = Learner::new(card.architecture, card.dimensions(), weights, device);
+        let mut learner = Learner::new(weights, device);
+        let loss = Loss::new(&card);
         let train_step_ms = median_ms(|run| {
             let one_hot = |clip: &Hypergraphs| {
                 let label = clip.nodes.len() % CLASSES;
                 (0..CLASSES).map(move |class| f32::from(class == label))
             };
             let items = &clips[run % BATCHES * batch..][..batch];
-            let loss =
-                learner.step(items, |it| (it.into(), it.iter().flat_map(one_hot).collect()), [3e-4, 1e-4], &mut rng)?;
-            Ok(block_on(ops::read(loss))?)
+            let loss_of = |weights: &_, clips: &[Hypergraphs], device: &_, noise: &mut _| {
+                loss.of(weights, clips, clips.iter().flat_map(one_hot).collect(), device, noise)
+            };
+            Ok(block_on(ops::read(learner.step(items, loss_of, [3e-4, 1e-4], &mut rng)?))?)
         })?;
         Ok(json!({"predict_ms": predict_ms, "train_step_ms": train_step_ms}))
     }
@@ -90,13 +92,8 @@ impl Bench {
 fn untrained((width, appearance_width): Size) -> Result<Checkpoint> {
     let mut encoder = paper_encoder()?;
     encoder.seen.appearance_width = appearance_width;
-    let card = Card {
-        preset: Preset::Paper,
-        architecture: Architecture { width, ..Architecture::new(Preset::Paper) },
-        encoder,
-        classes: (0..CLASSES).map(|class| format!("{class:02}")).collect(),
-        training_data: TrainingData { description: "None.".into(), recordings: 0, clips: 0 },
-    };
+    let architecture = Architecture { width, ..Architecture::new(Preset::Paper) };
+    let card = Card::new(Preset::Paper, architecture, encoder, (0..CLASSES).map(|it| format!("{it:02}")).collect());
     let weights = Network::fresh_weights(card.architecture, &card.dimensions(), 13);
     Ok(Checkpoint { card, weights })
 }

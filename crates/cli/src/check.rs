@@ -6,7 +6,7 @@ use hypergrasp_tracks::{Encoder, InputSettings, Recording};
 
 use crate::files::{digest_each, json_files, read_schema};
 use crate::terminal::{note, percent};
-use crate::train::PresetChoice;
+use crate::train::plan::PresetChoice;
 
 /// Finds faults in tracks files, and sums up what a model would see in them
 #[derive(clap::Args)]

@@ -4,13 +4,19 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use hypergrasp_model::Model;
 use hypergrasp_tracks::Split;
+use hypergrasp_tracks::contacts::Agreement;
+use hypergrasp_train::analysis::{Analysis, ORDERS, SHARES};
+use hypergrasp_train::calibration::calibration_error;
 use hypergrasp_train::data::{Example, examples};
-use hypergrasp_train::metrics::{Scores, outcomes};
+use hypergrasp_train::metrics::{Scores, answers};
+use serde_json::{Map, Value, json};
 
+use crate::analysis::{self, analyse, read_contacts};
 use crate::device::DeviceChoice;
 use crate::files::{digest_each, json_files, read_checkpoint};
-use crate::holdout::{Holdout, HoldoutFlags, Placement};
+use crate::holdout::{Holdout, HoldoutFlags};
 use crate::terminal::{note, percent};
+use crate::train::partition::examples_by_file;
 
 /// Scores a checkpoint on the test recordings, or on all where none is marked
 #[derive(clap::Args)]
@@ -20,6 +26,12 @@ pub struct Eval {
     data: PathBuf,
     #[command(flatten)]
     holdout: HoldoutFlags,
+    /// Also measure robustness, the explanations' faithfulness and the timeline
+    #[arg(long)]
+    analyse: bool,
+    /// A CSV of contact intervals to hold the hyperedges' scores against [default: DATA/contacts.csv]
+    #[arg(long, value_name = "FILE", requires = "analyse")]
+    contacts: Option<PathBuf>,
     #[arg(long)]
     json: bool,
     #[arg(long, default_value = "cpu")]
@@ -29,17 +41,19 @@ pub struct Eval {
 impl Eval {
     pub fn run(self) -> Result<String> {
         let model = Model::new(read_checkpoint(&self.checkpoint)?, &self.device.open()?.device)?;
-        let holdout = Holdout::default().under(&self.holdout)?;
-        let encoder = &model.card.encoder;
-        let files = digest_each(&json_files(&self.data)?, encoder.seen.appearance_width > 0, |file| {
-            encoder.check_appearance(&file.recording)?;
-            Ok((holdout.place(&file, &self.data), examples(encoder, &file.recording)))
+        let (holdout, all_paths) = (Holdout::default().under(&self.holdout)?, json_files(&self.data)?);
+        let (card, encoder) = (&model.card, &model.card.encoder);
+        // Appearance is attached later, so that it is asked only of the files that are scored.
+        let reads_at_once = encoder.seen.appearance_width == 0;
+        let files = digest_each(&all_paths, false, |file| {
+            let placement = holdout.place(&file, &self.data);
+            let is_ready = reads_at_once && placement.split == Some(Split::Test);
+            Ok((placement, is_ready.then(|| examples(encoder, card.target, &file.recording)), file.path))
         });
         let mut files = files.into_iter().collect::<Result<Vec<_>>>()?;
-        holdout.check(files.iter().map(|(placement, _)| placement))?;
-        let is_test = |(placement, _): &(Placement, _)| placement.split == Some(Split::Test);
-        if files.iter().any(is_test) {
-            files.retain(is_test);
+        holdout.check(files.iter().map(|(placement, ..)| placement))?;
+        if files.iter().any(|(placement, ..)| placement.split == Some(Split::Test)) {
+            files.retain(|(placement, ..)| placement.split == Some(Split::Test));
             note(format_args!(
                 "Scoring {}. Give the --test-group or --split that training had.",
                 holdout.describe_test_set()
@@ -47,10 +61,31 @@ impl Eval {
         } else {
             note("No recording is marked for testing, so all are scored, also any that the model was trained on.");
         }
-        let examples: Vec<_> = files.into_iter().flat_map(|(_, examples)| examples).collect();
-        ensure!(!examples.is_empty(), "the recordings to score have no segment with a label");
+        let (ready, paths): (Vec<_>, Vec<_>) = files.into_iter().map(|(_, examples, path)| (examples, path)).unzip();
+        let by_file =
+            ready.into_iter().collect::<Option<Vec<_>>>().map_or_else(|| examples_by_file(card, &paths), Ok)?;
+        let examples: Vec<_> = by_file.into_iter().flatten().collect();
+        ensure!(!examples.is_empty(), "the recordings to score have no segment with `{}`", card.target.name());
         let scores = score(&model, &examples)?;
-        Ok(if self.json { serde_json::to_string_pretty(&scores)? } else { table(&scores) })
+
+        let (mut json, mut text) = (serde_json::to_value(&scores)?, table(&scores));
+        if self.analyse {
+            let contacts = read_contacts(self.contacts.as_deref(), &self.data, &all_paths)?;
+            let found = [analyse(&model, &self.data, &paths, examples.len(), &contacts)?];
+            json["analysis"] = summary(&found[0]);
+            let templates = analysis::templates(&found);
+            let tables = [
+                analysis::robustness(&found),
+                analysis::faithfulness(&found),
+                templates,
+                analysis::timeline(&found),
+                analysis::agreement(&found),
+            ];
+            text.extend(
+                tables.iter().filter(|table| !table.rows.is_empty()).map(|table| format!("\n{}", table.text())),
+            );
+        }
+        Ok(if self.json { serde_json::to_string_pretty(&json)? } else { text })
     }
 }
 
@@ -65,7 +100,7 @@ pub fn score(model: &Model, examples: &[Example]) -> Result<Scores> {
     if empty > 0 {
         note(format_args!("Nothing is in view in {empty} clips; they count, with the class that the bias favours."));
     }
-    Ok(Scores::new(&outcomes(model, examples)?))
+    Ok(Scores::new(&answers(model, examples)?, &model.card.encoder.schema.families))
 }
 
 pub fn headline(scores: &Scores) -> String {
@@ -73,10 +108,37 @@ pub fn headline(scores: &Scores) -> String {
 }
 
 fn table(scores: &Scores) -> String {
-    let mut text = format!("{}\n\n  clips  precision  recall     F1  class\n", headline(scores));
+    let mut text = format!("{}\ncalibration error {:.3}\n", headline(scores), scores.calibration_error);
+    text.extend(scores.higher_order_f1.map(|f1| format!("HO-F1 {:.1}\n", 100.0 * f1)));
+    text.extend(scores.family_f1.iter().map(|(family, f1)| format!("F1 of {family} {:.1}\n", 100.0 * f1)));
+    text.extend(scores.parts.iter().map(|(part, scores)| format!("{}: {}\n", part.name(), headline(scores))));
+    text += "\n  clips  precision  recall     F1  class\n";
     for class in &scores.classes {
         let [precision, recall, f1] = [class.precision, class.recall, class.f1].map(|share| 100.0 * share);
         text += &format!("{:7} {precision:10.1} {recall:7.1} {f1:6.1}  {}\n", class.clips, class.name);
     }
     text
+}
+
+fn summary(analysis: &Analysis) -> Value {
+    let Analysis { faithfulness, timeline, agreement, .. } = analysis;
+    let [deletion, insertion] = faithfulness.curves();
+    let curves = |(index, name): (usize, &&str)| {
+        let lead = faithfulness.lead_over_random(index);
+        (
+            (*name).into(),
+            json!({"deletion": deletion[index], "insertion": insertion[index], "fall_beyond_random": lead}),
+        )
+    };
+    let robustness = analysis
+        .robustness()
+        .into_iter()
+        .map(|(it, [accuracy, f1])| (it, json!({"accuracy": accuracy, "macro_f1": f1})));
+    json!({
+        "robustness": std::collections::BTreeMap::from_iter(robustness),
+        "faithfulness": {"clips": faithfulness.clips, "shares": SHARES, "orders": Map::from_iter(ORDERS.iter().enumerate().map(curves))},
+        "templates": faithfulness.templates(),
+        "timeline": {"f1_at_10_25_50": timeline.f1(), "unsure": timeline.unsure_share(), "calibration_error": calibration_error(&timeline.reliability())},
+        "agreement": Map::from_iter(agreement.iter().map(|(score, all)| (score.name().into(), json!(Agreement::mean(all))))),
+    })
 }

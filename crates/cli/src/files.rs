@@ -1,10 +1,12 @@
 //! Reading users' files, and writing ours so that nothing is ever left half written.
 
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use hypergrasp_import::{files_under, read_text};
+use hypergrasp_import::{files_under, read_bytes, read_text};
 use hypergrasp_model::Checkpoint;
 use hypergrasp_tracks::appearance::Source;
 use hypergrasp_tracks::{Preset, Recording, Schema, validate};
@@ -76,31 +78,56 @@ pub fn read_schema(preset: Preset, file: Option<&Path>, data: &Path) -> Result<S
 
 /// `path` is a checkpoint, or the folder of a run.
 pub fn read_checkpoint(path: &Path) -> Result<Checkpoint> {
-    let path = if path.is_dir() { path.join(crate::train::MODEL_FILE) } else { path.into() };
-    let read = || {
-        validate::check_file_size(std::fs::metadata(&path)?.len())?;
-        anyhow::Ok(Checkpoint::from_bytes(&std::fs::read(&path)?)?)
-    };
-    read().with_context(|| path.display().to_string())
+    let path = if path.is_dir() { path.join(crate::train::folder::MODEL_FILE) } else { path.into() };
+    Checkpoint::from_bytes(&read_bytes(&path)?).with_context(|| path.display().to_string())
+}
+
+/// What another file may call a recording: its path within `data` or its file's name, each with or without its ending.
+pub fn names_of(path: &Path, data: &Path) -> impl Iterator<Item = String> {
+    let names = [path.strip_prefix(data).ok().filter(|it| *it != Path::new("")), path.file_name().map(Path::new)];
+    let names = names.into_iter().flatten().map(|name| name.to_string_lossy().replace('\\', "/"));
+    names.flat_map(|it| [TRACKS_SUFFIX, ".json", ""].map(|end| it.strip_suffix(end).map(String::from))).flatten()
+}
+
+pub fn recording_name(path: &Path, data: &Path) -> String {
+    names_of(path, data).next().unwrap_or_default()
+}
+
+pub fn look_up<'a, T>(by_name: &'a BTreeMap<String, T>, path: &Path, data: &Path) -> Option<&'a T> {
+    names_of(path, data).find_map(|name| by_name.get(&name))
 }
 
 /// After a crash the file is either as it was or as it should be. The caller must be the folder's only writer.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     // A fixed name, so that the next write clears away what a killed one left.
-    let partial = path.with_file_name(".partial");
+    write_through(&path.with_file_name(".partial"), path, bytes)
+}
+
+/// The same, in a folder that other commands may be writing to.
+pub fn write_result(path: &Path, text: &str) -> Result<()> {
+    write_through(
+        &path.with_file_name(format!(".partial-{:016x}", RandomState::new().hash_one(()))),
+        path,
+        text.as_bytes(),
+    )
+}
+
+fn write_through(partial: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
-        let mut file = std::fs::File::create(&partial)?;
+        let mut file = std::fs::File::create(partial)?;
         file.write_all(bytes)?;
         file.sync_all()?;
-        std::fs::rename(&partial, path)
+        std::fs::rename(partial, path)
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    write()
+        .inspect_err(|_| drop(std::fs::remove_file(partial)))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Makes a data folder from named recordings, all or nothing. Returns the number of segments.
 pub fn write_data<Item: Sync>(
     out: &Path,
-    schema: &str,
+    other_files: &[(&str, &str)],
     items: &[Item],
     make: impl Fn(&Item) -> Result<(String, Recording)> + Sync,
 ) -> Result<usize> {
@@ -115,7 +142,7 @@ pub fn write_data<Item: Sync>(
     // A temporary folder is private; one made inside it has the usual permissions.
     let folder = scratch.path().join("data");
     std::fs::create_dir(&folder)?;
-    std::fs::write(folder.join(SCHEMA_FILE), schema)?;
+    other_files.iter().try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?;
     let bar = progress("writing", items.len());
     let write = |item| {
         let (name, recording) = make(item)?;

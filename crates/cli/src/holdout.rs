@@ -7,13 +7,13 @@ use anyhow::{Result, bail};
 use hypergrasp_tracks::Split;
 use serde::{Deserialize, Serialize};
 
-use crate::files::TracksFile;
+use crate::files::{TracksFile, names_of, recording_name};
 
 #[derive(clap::Args)]
 pub struct HoldoutFlags {
-    /// Test on the recordings of this group, in place of those whose `split` is `test`
+    /// Test on the recordings of this group, in place of those whose `split` is `test`; may be repeated
     #[arg(long, value_name = "GROUP")]
-    test_group: Option<String>,
+    test_group: Vec<String>,
     /// A CSV of a recording's name and train, val or test; it overrides the files' own `split`
     #[arg(long, value_name = "FILE")]
     split: Option<PathBuf>,
@@ -21,7 +21,9 @@ pub struct HoldoutFlags {
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Holdout {
-    pub test_group: Option<String>,
+    pub test_groups: BTreeSet<String>,
+    /// By name: those that a study has dealt to this fold.
+    test_recordings: BTreeSet<String>,
     /// By a recording's name.
     splits: BTreeMap<String, Split>,
 }
@@ -38,28 +40,33 @@ impl Holdout {
     /// These choices, but for those that the flags make.
     pub fn under(self, flags: &HoldoutFlags) -> Result<Self> {
         let splits = flags.split.as_deref().map(hypergrasp_import::splits::read).transpose()?;
-        Ok(Self { test_group: flags.test_group.clone().or(self.test_group), splits: splits.unwrap_or(self.splits) })
+        let test_groups =
+            if flags.test_group.is_empty() { self.test_groups } else { flags.test_group.iter().cloned().collect() };
+        Ok(Self { test_groups, splits: splits.unwrap_or(self.splits), ..self })
+    }
+
+    pub fn testing(self, test_groups: BTreeSet<String>, test_recordings: BTreeSet<String>) -> Self {
+        Self { test_groups, test_recordings, ..self }
+    }
+
+    pub fn chooses_test_set(&self) -> bool {
+        !self.test_groups.is_empty() || self.splits.values().any(|&split| split == Split::Test)
     }
 
     pub fn place(&self, TracksFile { path, recording, .. }: &TracksFile, data: &Path) -> Placement {
-        let names = [path.strip_prefix(data).ok(), path.file_name().map(Path::new)];
-        let names = names.into_iter().flatten().map(|name| name.to_string_lossy().replace('\\', "/"));
-        let names =
-            names.flat_map(|it| [".tracks.json", ".json", ""].map(|end| it.strip_suffix(end).map(String::from)));
-        let listed_as = names.flatten().find(|name| self.splits.contains_key(name));
+        let listed_as = names_of(path, data).find(|name| self.splits.contains_key(name));
         let marked = listed_as.as_ref().map(|name| self.splits[name]).or(recording.split).unwrap_or(Split::Train);
-        let split = match self.test_group {
-            Some(_) if recording.group == self.test_group => Some(Split::Test),
-            Some(_) if marked == Split::Test => None,
-            _ => Some(marked),
-        };
+        let is_chosen = recording.group.as_ref().is_some_and(|group| self.test_groups.contains(group))
+            || self.test_recordings.contains(&recording_name(path, data));
+        let is_overruled = marked == Split::Test && self.test_groups.len() + self.test_recordings.len() > 0;
+        let split = if is_chosen { Some(Split::Test) } else { Some(marked).filter(|_| !is_overruled) };
         Placement { split, group: recording.group.clone(), listed_as }
     }
 
     /// Refuses a group or a name that no recording has.
     pub fn check<'a>(&self, placements: impl Iterator<Item = &'a Placement> + Clone) -> Result<()> {
         let groups: BTreeSet<_> = placements.clone().flat_map(|placement| &placement.group).collect();
-        if let Some(wanted) = self.test_group.as_ref().filter(|wanted| !groups.contains(wanted)) {
+        if let Some(wanted) = self.test_groups.iter().find(|wanted| !groups.contains(wanted)) {
             bail!(
                 "no recording is in the group {wanted:?}; the groups are {:?}",
                 Vec::from_iter(groups.iter().take(30))
@@ -73,10 +80,11 @@ impl Holdout {
     }
 
     pub fn describe_test_set(&self) -> String {
-        match &self.test_group {
-            Some(group) => format!("the group {group:?}"),
-            None if self.splits.is_empty() => "the recordings whose own `split` is `test`".into(),
-            None => "the test recordings of the split file".into(),
+        match &Vec::from_iter(&self.test_groups)[..] {
+            [] if self.splits.is_empty() => "the recordings whose own `split` is `test`".into(),
+            [] => "the test recordings of the split file".into(),
+            [group] => format!("the group {group:?}"),
+            groups => format!("the groups {groups:?}"),
         }
     }
 }

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
-use hypergrasp_import::cad120;
+use hypergrasp_import::{cad120, ecat};
+use hypergrasp_tracks::Recording;
 
-use crate::files::write_data;
+use crate::files::{SCHEMA_FILE, write_data};
 use crate::terminal::note;
 
 /// Turns a data set into a folder of tracks files
@@ -21,17 +22,36 @@ pub struct Import {
 enum Format {
     /// CAD-120: the boxes of Zhuo et al. and Cornell's labels
     Cad120,
+    /// ECAT: pushing, pulling, rolling and sliding, in 3D
+    Ecat,
 }
 
 impl Import {
     pub fn run(self) -> anyhow::Result<String> {
-        let Format::Cad120 = self.format;
-        let source = cad120::find(&self.source)?;
-        source.skipped.iter().for_each(|reason| note(format_args!("skipped: {reason}")));
-        let videos: Vec<_> = source.videos.into_iter().collect();
-        anyhow::ensure!(!videos.is_empty(), "no video has both boxes and labels");
-        let segments = write_data(&self.out, cad120::SCHEMA, &videos, |(id, video)| Ok((id.clone(), video.read()?)))?;
-        let (count, skipped) = (videos.len(), source.skipped.len());
+        match self.format {
+            Format::Cad120 => {
+                let source = cad120::find(&self.source)?;
+                let videos: Vec<_> = source.videos.into_iter().collect();
+                self.write(cad120::SCHEMA, &source.skipped, &videos, |(id, video)| Ok((id.clone(), video.read()?)))
+            }
+            Format::Ecat => {
+                let source = ecat::read(&self.source)?;
+                self.write(ecat::SCHEMA, &source.skipped, &source.recordings, |named| Ok(named.clone()))
+            }
+        }
+    }
+
+    fn write<Item: Sync>(
+        &self,
+        schema: &str,
+        skipped: &[String],
+        items: &[Item],
+        make: impl Fn(&Item) -> anyhow::Result<(String, Recording)> + Sync,
+    ) -> anyhow::Result<String> {
+        skipped.iter().for_each(|reason| note(format_args!("skipped: {reason}")));
+        anyhow::ensure!(!items.is_empty(), "no recording is left to import");
+        let (segments, count, skipped) =
+            (write_data(&self.out, &[(SCHEMA_FILE, schema)], items, make)?, items.len(), skipped.len());
         Ok(format!("Wrote {count} recordings with {segments} segments to {}; skipped {skipped}.", self.out.display()))
     }
 }

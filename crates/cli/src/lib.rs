@@ -1,15 +1,20 @@
 //! The binaries `hypergrasp` and `train`. A command returns its result as text; progress and notes go to stderr.
 
+mod analysis;
 mod bench;
 mod check;
 mod device;
 mod eval;
+mod explain;
 mod files;
 mod holdout;
 mod import;
 mod predict;
 mod simulate;
+mod study;
+mod table;
 mod terminal;
+mod timeline;
 mod train;
 
 pub use terminal::finish;
@@ -28,7 +33,10 @@ pub enum Command {
     Check(check::Check),
     Simulate(simulate::Simulate),
     Predict(predict::Predict),
+    Explain(explain::Explain),
+    Timeline(timeline::Timeline),
     Eval(eval::Eval),
+    Study(study::Study),
     Bench(bench::Bench),
 }
 
@@ -40,6 +48,9 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Simulate(command) => command.run(),
             Self::Predict(command) => command.run(),
+            Self::Explain(command) => command.run(),
+            Self::Timeline(command) => command.run(),
+            Self::Study(command) => command.run(),
             Self::Eval(command) => command.run(),
             Self::Bench(command) => command.run(),
         }

@@ -4,6 +4,8 @@ use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+const WARNINGS_SHOWN: usize = 5;
+
 /// Prints a command's result or its error.
 pub fn finish(result: anyhow::Result<String>) -> ExitCode {
     let print = |text: String| match writeln!(std::io::stdout(), "{}", printable(text.trim_end())) {
@@ -34,13 +36,23 @@ pub fn note(text: impl Display) {
     let _ = writeln!(std::io::stderr(), "{}", printable(&text.to_string()));
 }
 
+pub fn warn(warnings: &[String]) {
+    warnings.iter().take(WARNINGS_SHOWN).for_each(|warning| note(format_args!("warning: {warning}")));
+    if warnings.len() > WARNINGS_SHOWN {
+        note(format_args!("There are {} more warnings.", warnings.len() - WARNINGS_SHOWN));
+    }
+}
+
 /// Names from users' files must not steer the terminal.
 fn printable(text: &str) -> String {
     text.replace(|letter: char| letter.is_control() && letter != '\n', "\u{fffd}")
 }
 
-/// It shows only on a terminal.
+/// It shows only on a terminal, and not for work that runs beside other work.
 pub fn progress(title: &'static str, length: usize) -> ProgressBar {
+    if rayon::current_thread_index().is_some() {
+        return ProgressBar::hidden();
+    }
     let style =
         ProgressStyle::with_template("{prefix} {wide_bar} {percent}% {eta} left {msg}").expect("a valid template");
     ProgressBar::new(length as u64).with_style(style).with_prefix(title).with_finish(ProgressFinish::AndClear)

@@ -1,11 +1,20 @@
 //! SVG views of clips and results, for the page and for reports.
 
+mod actions;
 mod confusion;
-mod curves;
+mod contacts;
+mod differences;
+pub mod export;
 mod outline;
-mod scene;
+mod plot;
+mod roles;
 mod svg;
+pub mod views;
 
+pub use actions::actions;
 pub use confusion::confusion_matrix;
-pub use curves::{Series, curves};
-pub use scene::{DRAWN_HYPEREDGES, hyperedge_colour, role_colour, scene};
+pub use contacts::scores_over_time;
+pub use differences::differences;
+pub use plot::{Line, Plot, plots};
+pub use roles::{monogram, role_colour};
+pub use svg::{Figure, escape};

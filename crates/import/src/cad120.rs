@@ -17,6 +17,12 @@ four people filmed from the front, indoors. Neither source states a licence."""
 
 [mirror]
 keeps_labels = true
+
+# By the classes' meaning, after the families of the hypergraph paper. None of these actions needs both hands.
+[families]
+surface-dependent = ["cleaning", "placing"]
+tool-mediated = ["cleaning", "drinking", "pouring"]
+state-change = ["closing", "opening", "pouring"]
 "#;
 
 pub struct Source {

@@ -1,6 +1,9 @@
 //! Other people's formats to recordings, one file a format.
 
 pub mod cad120;
+pub mod clip_features;
+pub mod contacts;
+pub mod ecat;
 pub mod splits;
 mod table;
 
@@ -21,13 +24,17 @@ impl Error {
     }
 }
 
-/// A text file's content, within the limit on a file's size.
-pub fn read_text(path: &Path) -> Result<String, Error> {
+/// A file's content, within the limit on a file's size.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     let read = || -> Result<_, Box<dyn std::error::Error>> {
         hypergrasp_tracks::validate::check_file_size(std::fs::metadata(path)?.len())?;
-        Ok(hypergrasp_tracks::decode_text(&std::fs::read(path)?)?.into_owned())
+        Ok(std::fs::read(path)?)
     };
     read().map_err(|error| Error::in_file(path, error))
+}
+
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    Ok(hypergrasp_tracks::decode_text(&read_bytes(path)?).map_err(|error| Error::in_file(path, error))?.into_owned())
 }
 
 /// The files under `root`, or `root` itself, sorted. Hidden ones are left out: editors and archivers drop them everywhere.

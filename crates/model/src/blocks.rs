@@ -6,6 +6,7 @@ use crate::Error;
 use crate::ops::{self, Activation, Indices, Weight};
 use crate::weights::{Source, Start};
 
+#[derive(Clone)]
 pub(crate) struct Linear {
     weight: Weight,
     bias: Option<Tensor<2>>,
@@ -32,6 +33,7 @@ impl Linear {
 }
 
 /// Two square linear maps with nothing between them.
+#[derive(Clone)]
 pub(crate) enum Chain {
     Apart(Tensor<2>, Tensor<2>),
     Folded(Weight),
@@ -59,6 +61,7 @@ fn product(left: &Tensor<2>, right: &Tensor<2>) -> Tensor<2> {
 }
 
 /// Each φ of the paper: two layers with a ReLU between them.
+#[derive(Clone)]
 pub(crate) struct Mlp {
     pub hidden: Linear,
     pub output: Linear,
@@ -86,6 +89,7 @@ impl Mlp {
 }
 
 /// LN(state + update)
+#[derive(Clone)]
 pub(crate) struct ResidualNorm {
     gain: Tensor<2>,
     shift: Tensor<2>,
@@ -104,6 +108,7 @@ impl ResidualNorm {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Embedding(Tensor<2>);
 
 impl Embedding {

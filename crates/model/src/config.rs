@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use hypergrasp_tracks::schema::MAX_TEMPLATES;
 use hypergrasp_tracks::{Encoder, Preset};
 use serde::{Deserialize, Serialize};
 
@@ -18,14 +19,32 @@ pub struct Architecture {
     pub dropout: f32,
     /// Not in the paper: a position embedding and convolutions over time, without which opening looks like closing.
     pub order: bool,
+    /// Not in the paper: a hyperedge counts by its relevance alone, not by its share, and a step that has hyperedges
+    /// is read through them only. So one of no relevance is as good as absent, and none stands in for one removed.
+    pub gated: bool,
+    // The ablations of section 4.5 turn these off.
+    pub role_embedding: bool,
+    pub weighted_pooling: bool,
+    pub temporal_attention: bool,
 }
 
 impl Architecture {
     pub fn new(preset: Preset) -> Self {
+        let paper = Self {
+            width: 256,
+            depth: 3,
+            keep: 3,
+            dropout: 0.2,
+            order: false,
+            gated: false,
+            role_embedding: true,
+            weighted_pooling: true,
+            temporal_attention: true,
+        };
         match preset {
-            Preset::Paper => Self { width: 256, depth: 3, keep: 3, dropout: 0.2, order: false },
+            Preset::Paper => paper,
             Preset::Default => {
-                Self { width: 48, depth: 2, keep: hypergrasp_tracks::schema::MAX_TEMPLATES, dropout: 0.1, order: true }
+                Self { width: 48, depth: 1, keep: MAX_TEMPLATES, dropout: 0.1, order: true, gated: true, ..paper }
             }
         }
     }
@@ -51,6 +70,8 @@ pub struct Dimensions {
     pub categories: usize,
     pub appearance: usize,
     pub features: usize,
+    /// The values that describe a hyperedge, r among them.
+    pub relations: usize,
     pub steps: usize,
     /// The steps of the segment itself; the others are context.
     pub inside: Range<usize>,
@@ -61,10 +82,11 @@ impl Dimensions {
     pub fn new(encoder: &Encoder, classes: usize) -> Self {
         Self {
             roles: encoder.schema.roles.len(),
-            templates: encoder.schema.templates.len(),
+            templates: encoder.templates().len(),
             categories: if encoder.settings.categories { encoder.seen.categories.len() + 1 } else { 0 },
             appearance: encoder.seen.appearance_width,
             features: encoder.feature_width(),
+            relations: encoder.relation_width(),
             steps: encoder.settings.sampling.total_steps(),
             inside: encoder.settings.sampling.inside(),
             classes,

@@ -7,6 +7,9 @@ mod blocks;
 mod checkpoint;
 mod config;
 pub mod device;
+mod effects;
+mod examine;
+mod inference;
 mod links;
 mod model;
 mod network;
@@ -15,13 +18,17 @@ mod reasoning;
 pub mod storage;
 mod temporal;
 mod threads;
+mod timeline;
 mod weights;
 
 pub use batch::{Batch, Layout};
-pub use checkpoint::{Card, Checkpoint, TrainingData};
+pub use checkpoint::{Calibration, Card, Checkpoint, TrainingData};
 pub use config::{Architecture, Dimensions};
-pub use model::{Inference, Model, WeighedHyperedge};
+pub use examine::Examination;
+pub use inference::{Inference, WeighedHyperedge, best_class, softmax};
+pub use model::{Effects, Model};
 pub use network::{Network, Output};
+pub use timeline::Piece;
 pub use weights::Weights;
 
 #[derive(Debug, thiserror::Error)]

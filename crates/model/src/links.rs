@@ -63,7 +63,7 @@ impl Links {
         }
     }
 
-    /// For each target, the weighted sum of its sources' rows. `weights` must come from [`Self::softmax`].
+    /// For each target, the weighted sum of its sources' rows. `weights` must be zero where there is no link.
     pub fn sum(&self, weights: &Tensor<2>, values: &Tensor<2>) -> Tensor<2> {
         match self {
             Self::Dense(mask) => {
@@ -76,12 +76,25 @@ impl Links {
         }
     }
 
-    /// For each target, the mean of its sources' rows; zero where it has none.
-    pub fn mean(&self, values: &Tensor<2>) -> Tensor<2> {
+    /// The values, but zero in the rows that stand for no link.
+    pub fn where_linked(&self, values: Tensor<2>) -> Tensor<2> {
+        match self {
+            Self::Dense(mask) => values * mask.clone().reshape([-1, 1]),
+            Self::Packed(..) => values,
+        }
+    }
+
+    /// The same weight for each of a target's links.
+    pub fn even_weights(&self) -> Tensor<2> {
         let (links, device) = match self {
             Self::Dense(mask) => (mask.shape().num_elements(), mask.device()),
             Self::Packed(lists, device) => (lists.sources.len(), device.clone()),
         };
-        self.sum(&self.softmax(&Tensor::zeros([links, 1], &device)), values)
+        self.softmax(&Tensor::zeros([links, 1], &device))
+    }
+
+    /// For each target, the mean of its sources' rows; zero where it has none.
+    pub fn mean(&self, values: &Tensor<2>) -> Tensor<2> {
+        self.sum(&self.even_weights(), values)
     }
 }

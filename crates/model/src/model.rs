@@ -1,73 +1,29 @@
 //! A checkpoint on a device, ready to predict.
 
 use burn::tensor::Device;
-use hypergrasp_tracks::hypergraph::Hyperedge;
 use hypergrasp_tracks::prediction::{Casting, RankedHyperedge};
 use hypergrasp_tracks::{Clip, Hypergraphs, Prediction, Recording, Segment};
+use rayon::prelude::*;
 
-use crate::{Batch, Card, Checkpoint, Dimensions, Error, Layout, Network, Output, ops};
+use crate::inference::{WeighedHyperedge, softmax};
+use crate::{Batch, Card, Checkpoint, Dimensions, Error, Inference, Layout, Network, ops};
 
 /// Bounds the memory of a prediction, however many segments a recording has.
 const CLIPS_AT_ONCE: usize = 16;
 
+#[derive(Clone)]
 pub struct Model {
     pub card: Card,
-    dimensions: Dimensions,
-    network: Network,
-    device: Device,
+    pub(crate) dimensions: Dimensions,
+    pub(crate) network: Network,
+    pub(crate) device: Device,
 }
 
-/// The network's output for one clip, on the host.
-#[derive(Debug, Clone)]
-pub struct Inference {
-    pub logits: Vec<f32>,
-    /// The kept hyperedges of the segment's own steps, the most important first (section 3.5).
-    pub ranking: Vec<WeighedHyperedge>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct WeighedHyperedge {
-    pub hyperedge: Hyperedge,
-    /// α
-    pub relevance: f32,
-    /// ω = ρη, equation 3
-    pub importance: f32,
-}
-
-impl Inference {
-    pub async fn read(output: Output, clips: &[Hypergraphs], dimensions: &Dimensions) -> Result<Vec<Self>, Error> {
-        let &Dimensions { steps, templates, classes, .. } = dimensions;
-        let logits = ops::read(output.logits).await?;
-        let relevance = ops::read(output.relevance).await?;
-        let within_step = ops::read(output.within_step).await?;
-        let over_time = ops::read(output.over_time).await?;
-        if !logits.iter().all(|logit| logit.is_finite()) {
-            return Err(Error::NotFinite);
-        }
-        let inference = |(index, (clip, logits)): (usize, (&Hypergraphs, &[f32]))| {
-            let weigh = |&hyperedge: &Hyperedge| {
-                let step = index * steps + hyperedge.step;
-                let row = output.slots.binary_search(&(step * templates + hyperedge.template)).ok()?;
-                let importance = over_time[step] * within_step[row];
-                let counts = within_step[row] > 0.0 && dimensions.inside.contains(&hyperedge.step);
-                counts.then_some(WeighedHyperedge { hyperedge, relevance: relevance[row], importance })
-            };
-            let mut ranking: Vec<_> = clip.candidates.iter().filter_map(weigh).collect();
-            ranking.sort_by(|a, b| b.importance.total_cmp(&a.importance));
-            Self { logits: logits.to_vec(), ranking }
-        };
-        Ok(clips.iter().zip(logits.chunks_exact(classes)).enumerate().map(inference).collect())
-    }
-
-    pub fn probabilities(&self) -> Vec<f32> {
-        let highest = self.logits[self.best_class()];
-        let total: f32 = self.logits.iter().map(|logit| (logit - highest).exp()).sum();
-        self.logits.iter().map(|logit| (logit - highest).exp() / total).collect()
-    }
-
-    pub fn best_class(&self) -> usize {
-        (0..self.logits.len()).max_by(|&a, &b| self.logits[a].total_cmp(&self.logits[b])).expect("there is a class")
-    }
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Effects {
+    /// Takes several times as long as the prediction itself.
+    Measure,
+    Skip,
 }
 
 impl Model {
@@ -78,61 +34,123 @@ impl Model {
         Ok(Self { card, dimensions, network, device: device.clone() })
     }
 
-    pub fn device(&self) -> &Device {
-        &self.device
+    fn has_threads(&self) -> bool {
+        cfg!(feature = "threads") && ops::is_cpu(&self.device)
     }
 
+    /// The logits are calibrated.
     pub async fn infer(&self, clips: &[Hypergraphs]) -> Result<Vec<Inference>, Error> {
         let Self { network, dimensions, device, .. } = self;
-        let output = match cfg!(feature = "threads") && ops::is_cpu(device) {
+        let output = match self.has_threads() {
             true => network.forward_on_threads(clips, dimensions)?,
             false => network.forward(&Batch::new(clips, dimensions, Layout::best_for(device), device)?, None),
         };
-        Inference::read(output, clips, &self.dimensions).await
+        let mut inferences = Inference::read(output, clips, dimensions).await?;
+        inferences.iter_mut().flat_map(|it| &mut it.logits).for_each(|it| *it /= self.card.calibration.temperature);
+        Ok(inferences)
     }
 
-    pub async fn predict(&self, recording: &Recording, segments: &[Segment]) -> Result<Vec<Prediction>, Error> {
+    /// Does `work` on a batch of the items at a time: on all cores for the CPU, and on this thread for a GPU.
+    pub async fn in_batches<Item: Sync, T: Send>(
+        &self,
+        items: &[Item],
+        work: impl AsyncFn(&[Item]) -> Result<Vec<T>, Error> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        if self.has_threads() && items.len() > 1 {
+            let size = items.len().div_ceil(rayon::current_num_threads()).min(CLIPS_AT_ONCE);
+            let batches: Result<Vec<_>, _> = items.par_chunks(size).map(|it| pollster::block_on(work(it))).collect();
+            return Ok(batches?.into_iter().flatten().collect());
+        }
+        let mut results = Vec::new();
+        for batch in items.chunks(if ops::is_cpu(&self.device) { CLIPS_AT_ONCE } else { 8 * CLIPS_AT_ONCE }) {
+            results.extend(work(batch).await?);
+        }
+        Ok(results)
+    }
+
+    /// The calibrated logits of each item's hypergraphs.
+    pub async fn logits<Item: Sync>(
+        &self,
+        items: &[Item],
+        graphs_of: impl Fn(&Item) -> Hypergraphs + Sync,
+    ) -> Result<Vec<Vec<f32>>, Error> {
+        self.in_batches(items, async |items| {
+            let graphs: Vec<_> = items.iter().map(&graphs_of).collect();
+            Ok(self.infer(&graphs).await?.into_iter().map(|inference| inference.logits).collect())
+        })
+        .await
+    }
+
+    pub async fn predict(
+        &self,
+        recording: &Recording,
+        segments: &[Segment],
+        effects: Effects,
+    ) -> Result<Vec<Prediction>, Error> {
         let encoder = &self.card.encoder;
         encoder.check_appearance(recording)?;
-        let mut predictions = Vec::new();
-        for segments in segments.chunks(CLIPS_AT_ONCE) {
+        self.in_batches(segments, async |segments| {
             let clips: Vec<_> = segments.iter().map(|segment| encoder.clip(recording, segment)).collect();
             let graphs: Vec<_> = clips.iter().map(|(clip, _)| encoder.hypergraphs(clip)).collect();
+            let mut predictions = Vec::new();
             for (index, inference) in self.infer(&graphs).await?.iter().enumerate() {
                 let (clip, left_out) = &clips[index];
-                let in_view = graphs[index].shows_anything(self.dimensions.inside.clone());
-                predictions.push(Prediction {
-                    label: in_view.then(|| self.card.classes[inference.best_class()].clone()),
-                    notes: [notes(left_out, in_view, inference), encoder.notes(clip)].concat(),
-                    ..self.describe(&segments[index], clip, inference)
-                });
+                let effects = match effects {
+                    Effects::Measure => self.effects(&graphs[index], inference, inference.best_class()).await?,
+                    Effects::Skip => Vec::new(),
+                };
+                predictions.push(self.describe(
+                    &segments[index],
+                    (clip, left_out),
+                    &graphs[index],
+                    inference,
+                    &effects,
+                ));
             }
-        }
-        Ok(predictions)
+            Ok(predictions)
+        })
+        .await
     }
 
-    /// Puts names and frames to the network's numbers.
-    fn describe(&self, segment: &Segment, clip: &Clip, inference: &Inference) -> Prediction {
+    /// Puts names and frames to the network's numbers. `effects` is empty where they were not measured.
+    pub(crate) fn describe(
+        &self,
+        segment: &Segment,
+        (clip, left_out): (&Clip, &[String]),
+        graphs: &Hypergraphs,
+        inference: &Inference,
+        effects: &[f32],
+    ) -> Prediction {
         let (roles, inside) = (&self.card.encoder.schema.roles, &self.dimensions.inside);
         let casting = |role: usize| {
             let actor = clip.cast[role].as_ref()?;
             Some(Casting { role: roles[role].name.clone(), track: actor.track_id.clone() })
         };
         let frames: Vec<_> = clip.steps[inside.clone()].iter().flatten().map(|step| step.frame).collect();
-        let name = |&WeighedHyperedge { hyperedge, relevance, importance }: &WeighedHyperedge| {
+        let name = |(rank, &WeighedHyperedge { hyperedge, relevance, importance, .. }): (usize, &WeighedHyperedge)| {
             let (roles, tracks) = hyperedge.members.iter().filter_map(casting).map(|it| (it.role, it.track)).unzip();
-            let step = hyperedge.step - inside.start;
-            RankedHyperedge { step, frame: frames[step], roles, tracks, relevance, importance }
+            let (step, frame) =
+                (hyperedge.step as isize - inside.start as isize, clip.steps[hyperedge.step].map_or(0, |it| it.frame));
+            RankedHyperedge { step, frame, roles, tracks, relevance, importance, effect: effects.get(rank).copied() }
         };
+        let (hyperedges, context) = inference
+            .ranking
+            .iter()
+            .enumerate()
+            .map(name)
+            .partition(|it| (0..inside.len() as isize).contains(&it.step));
+        let in_view = graphs.shows_anything(inside.clone());
+        let probabilities = softmax(&inference.logits).into_iter().map(|it| it as f32);
         Prediction {
             start: segment.start,
             end: segment.end,
-            label: None,
-            probabilities: self.card.classes.iter().cloned().zip(inference.probabilities()).collect(),
+            label: in_view.then(|| self.card.classes[inference.best_class()].clone()),
+            probabilities: self.card.classes.iter().cloned().zip(probabilities).collect(),
             cast: (0..roles.len()).filter_map(casting).collect(),
-            hyperedges: inference.ranking.iter().map(name).collect(),
+            hyperedges,
+            context,
             frames,
-            notes: Vec::new(),
+            notes: [notes(left_out, in_view, inference), self.card.encoder.notes(clip)].concat(),
         }
     }
 }

@@ -2,29 +2,37 @@
 
 use burn::tensor::Tensor;
 
-use crate::Error;
 use crate::batch::Graph;
 use crate::blocks::{Chain, Linear, ResidualNorm};
 use crate::links::Links;
 use crate::ops::{self, Activation, Weight};
 use crate::weights::{Source, Start};
+use crate::{Architecture, Error};
 
+/// For explanations: each link's score and weight, and the states of the senders and of the updated receivers.
+pub(crate) type PassRecord = [Tensor<2>; 4];
+
+#[derive(Clone)]
 pub(crate) struct Reasoning {
     layers: Vec<Layer>,
+    gated: bool,
     /// u_e and u_v carry no layer index in the paper, so the layers share them.
     edge_probe: Tensor<2>,
     node_probe: Tensor<2>,
 }
 
+#[derive(Clone)]
 struct Layer {
     to_edges: Pass,
-    to_nodes: Pass,
+    /// A gated network does not read its last nodes.
+    to_nodes: Option<Pass>,
 }
 
 /// One direction of a layer: sources send, and each target attends to those that it is linked with.
 ///
 /// The first layer of φ, `[x; message] × [A; B]`, is kept as `x A + message B`. A message is a weighted sum of
 /// `source W`, so W and B act as one map, which may go before or after that sum.
+#[derive(Clone)]
 struct Pass {
     source_key: Linear,
     target_key: Linear,
@@ -38,16 +46,19 @@ struct Pass {
 }
 
 impl Reasoning {
-    pub fn new(source: &mut Source, width: usize, depth: usize) -> Result<Self, Error> {
+    pub fn new(source: &mut Source, Architecture { width, depth, gated, .. }: Architecture) -> Result<Self, Error> {
         let start = Start::Normal { deviation: (width as f32).sqrt().recip() };
         let mut layer = |index| {
             Ok(Layer {
                 to_edges: Pass::new(source, &format!("layers.{index}.to_edges"), width)?,
-                to_nodes: Pass::new(source, &format!("layers.{index}.to_nodes"), width)?,
+                to_nodes: (!gated || index + 1 < depth)
+                    .then(|| Pass::new(source, &format!("layers.{index}.to_nodes"), width))
+                    .transpose()?,
             })
         };
         Ok(Self {
             layers: (0..depth).map(&mut layer).collect::<Result<_, Error>>()?,
+            gated,
             edge_probe: source.get("edge_probe".into(), [width, 1], start)?,
             node_probe: source.get("node_probe".into(), [width, 1], start)?,
         })
@@ -60,7 +71,8 @@ impl Reasoning {
         mut edges: Tensor<2>,
         relevance: &Tensor<2>,
         Graph { nodes_to_edges, edges_to_nodes, .. }: &Graph,
-    ) -> (Tensor<2>, Tensor<2>) {
+    ) -> (Tensor<2>, Tensor<2>, Vec<PassRecord>) {
+        let mut passes = Vec::new();
         let relevance = edges_to_nodes.of_sources(relevance);
         for Layer { to_edges, to_nodes } in &self.layers {
             // β = softmax over a hyperedge's members of u_eᵀ tanh(W_h h + W_g g)
@@ -68,18 +80,26 @@ impl Reasoning {
             let beta = nodes_to_edges.softmax(&scores);
             // g ← LN(g + φ_e([g; Σ β W_e h]))
             edges = to_edges.update(&edges, &to_edges.message.forward(&nodes_to_edges.sum(&beta, &nodes)));
+            passes.push([scores, beta, nodes.clone(), edges.clone()]);
 
+            let Some(to_nodes) = to_nodes else { break };
             // γ = softmax over a node's hyperedges of u_vᵀ tanh(W_vh h + W_vg g) + λα, with λ = 1
-            let scores = edges_to_nodes.score(to_nodes.keys(&edges, &nodes, edges_to_nodes), &self.node_probe);
-            let gamma = edges_to_nodes.softmax(&(scores + relevance.clone()));
+            let scores = edges_to_nodes.score(to_nodes.keys(&edges, &nodes, edges_to_nodes), &self.node_probe)
+                + relevance.clone();
+            let mut gamma = edges_to_nodes.softmax(&scores);
+            if self.gated {
+                gamma = gamma * relevance.clone();
+            }
             // h ← LN(h + φ_v([h; Σ γ W_v g])), where the sum is zero for a node in no hyperedge.
             nodes = to_nodes.update(&nodes, &edges_to_nodes.sum(&gamma, &to_nodes.message.forward(&edges)));
+            passes.push([scores, gamma, edges.clone(), nodes.clone()]);
         }
-        (nodes, edges)
+        (nodes, edges, passes)
     }
 
     pub fn fold(&mut self) {
-        self.layers.iter_mut().flat_map(|it| [&mut it.to_edges, &mut it.to_nodes]).for_each(|pass| pass.message.fold());
+        let passes = self.layers.iter_mut().flat_map(|it| [&mut it.to_edges].into_iter().chain(&mut it.to_nodes));
+        passes.for_each(|pass| pass.message.fold());
     }
 }
 

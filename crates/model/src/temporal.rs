@@ -9,6 +9,7 @@ use crate::ops::Activation;
 use crate::weights::{Source, Start};
 
 /// ρ = softmax over the steps that show anything of u_ρᵀ tanh(W_ρ z) (section 3.4)
+#[derive(Clone)]
 pub(crate) struct TemporalAttention {
     key: Linear,
     probe: Linear,
@@ -32,6 +33,7 @@ impl TemporalAttention {
 const DILATIONS: [usize; 3] = [1, 2, 4];
 
 /// Not in the paper, whose attention gives the same result for the steps in any order.
+#[derive(Clone)]
 pub(crate) struct Order {
     position: Tensor<2>,
     convolutions: Vec<(Linear, ResidualNorm)>,

@@ -30,8 +30,11 @@ impl Network {
         let describe = |index| {
             let part = steps * index / parts..steps * (index + 1) / parts;
             let batch = Batch::part(clips, part, dimensions, Layout::Packed, &device)?;
-            Ok((self.describe_steps(&batch, None), batch.steps_to_clips))
+            Ok((self.describe_steps(&batch, None), batch.attended))
         };
+        if parts == 1 {
+            return describe(0).map(|(steps, attended)| self.conclude(steps, attended));
+        }
         let parts: Vec<_> = (0..parts).into_par_iter().map(describe).collect::<Result<_, Error>>()?;
         let join = |field: fn(&Steps) -> &Tensor<2>| {
             let values = parts.iter().map(|(steps, _)| ops::host_values(field(steps))).collect::<Vec<_>>().concat();
@@ -42,8 +45,9 @@ impl Network {
             vectors: join(|steps| &steps.vectors),
             relevance: join(|steps| &steps.relevance),
             within_step: join(|steps| &steps.within_step),
+            passes: Vec::new(),
             slots: parts.iter().flat_map(|(steps, _)| steps.slots.iter().copied()).collect(),
         };
-        Ok(self.classify(steps, &parts[0].1))
+        Ok(self.conclude(steps, parts[0].1.clone()))
     }
 }

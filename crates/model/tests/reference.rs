@@ -42,12 +42,23 @@ impl Fixture {
                 members: (0..ROLES).filter(|&role| members[role] == 1.0).collect(),
                 predicates: predicates.as_chunks().0[row],
             });
+            clips[row / TEMPLATES / STEPS].relations.extend(&predicates[3 * row..][..3]);
         }
         let width = tensors["weight/edge_probe"].dims()[0];
         let (roles, templates, steps, inside) = (ROLES, TEMPLATES, STEPS, 0..STEPS);
         Self {
             architecture: Architecture { width, ..Architecture::new(Preset::Paper) },
-            dimensions: Dimensions { roles, templates, categories: 0, appearance: 0, features, steps, inside, classes },
+            dimensions: Dimensions {
+                roles,
+                templates,
+                categories: 0,
+                appearance: 0,
+                features,
+                relations: 3,
+                steps,
+                inside,
+                classes,
+            },
             tensors,
             clips,
         }

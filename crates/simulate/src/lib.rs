@@ -4,6 +4,7 @@
 
 mod camera;
 mod choreography;
+pub mod planted;
 mod props;
 mod shape;
 pub mod workload;

@@ -1,6 +1,7 @@
 //! Shapes as unions of convex polygons, and their masks.
 
 use hypergrasp_tracks::geometry::Point;
+use hypergrasp_tracks::silhouette::Span;
 use hypergrasp_tracks::{Mask, Rect};
 
 pub type Polygon = Vec<Point>;
@@ -37,24 +38,13 @@ pub fn rasterise(polygons: &[Polygon], width: u32, height: u32) -> Option<(Mask,
             let (top, bottom) = extent(crossings.map(|(a, b)| a[1] + (b[1] - a[1]) * (centre - a[0]) / (b[0] - a[0])));
             let (top, bottom) = (top.round() as u32, (bottom.round() as u32).min(height));
             if top < bottom {
-                spans.push((x, top, bottom));
+                spans.push(Span { x, top, bottom });
             }
         }
     }
-    spans.sort_unstable();
-    let boxes = spans.iter().map(|&(x, top, bottom)| Rect::from([x, top, x + 1, bottom].map(|side| side as f32)));
+    let boxes = spans.iter().map(|it| Rect::from([it.x, it.top, it.x + 1, it.bottom].map(|side| side as f32)));
     let rect = boxes.reduce(|all, next| all.union(&next))?;
-
-    let (mut runs, mut covered) = (Vec::new(), 0);
-    for (start, end) in spans.into_iter().map(|(x, top, bottom)| (x * height + top, x * height + bottom)) {
-        match runs.last_mut() {
-            Some(run) if start <= covered => *run += end.saturating_sub(covered),
-            _ => runs.extend([start - covered, end - start]),
-        }
-        covered = covered.max(end);
-    }
-    runs.push(width * height - covered);
-    Some((Mask::from_runs(width, height, &runs), rect))
+    Some((Mask::from_spans(width, height, spans), rect))
 }
 
 fn extent(values: impl Iterator<Item = f32>) -> (f32, f32) {

@@ -5,6 +5,9 @@ use crate::appearance::Appearance;
 use crate::geometry::{Point, minus, norm};
 use crate::sampling::Step;
 
+/// As a share of a box's size.
+const SHAKE: f32 = 0.12;
+
 #[derive(Debug, Clone)]
 pub struct Clip {
     /// The picture's width and height in pixels.
@@ -30,12 +33,27 @@ pub struct Sighting {
     pub rect: Rect,
     /// Of the mask, or else of the box, in pixels.
     pub area: f32,
+    /// The 3D centre in metres.
+    pub position: Option<[f32; 3]>,
     pub appearance_row: u32,
 }
 
 impl Clip {
     pub fn sighting(&self, role: usize, step: usize) -> Option<&Sighting> {
         self.cast[role].as_ref()?.sightings[step].as_ref()
+    }
+
+    /// The same steps in the other order. `last` is the segment's last step.
+    pub(crate) fn reverse(&mut self, last: usize) {
+        let (duration_secs, steps) = (self.steps[last].map_or(0.0, |step| step.time_secs), self.steps.len());
+        self.steps.reverse();
+        self.steps.iter_mut().flatten().for_each(|step| step.time_secs = duration_secs - step.time_secs);
+        self.cast.iter_mut().flatten().for_each(|actor| actor.sightings.reverse());
+        self.mask_gaps = MaskGaps::new(steps, self.cast.len(), |step, a, b| self.mask_gaps.get(steps - 1 - step, a, b));
+    }
+
+    pub fn has_positions(&self) -> bool {
+        self.cast.iter().flatten().flat_map(|actor| actor.sightings.iter().flatten()).any(|it| it.position.is_some())
     }
 }
 
@@ -44,10 +62,17 @@ impl Actor {
         self.sightings[step].map(|sighting| sighting.rect.centre())
     }
 
-    /// In pixels, over the steps at which it is seen.
+    /// In pixels, over the steps at which it is seen. A box that shakes goes nowhere, however large it is.
     pub fn path_length(&self, steps: std::ops::Range<usize>) -> f32 {
-        let centres = steps.filter_map(|step| self.centre(step));
-        centres.clone().zip(centres.skip(1)).map(|(from, to)| norm(minus(to, from))).sum()
+        let mut boxes = self.sightings[steps].iter().flatten().map(|sighting| sighting.rect);
+        let (mut anchor, mut length) = (boxes.next().map_or([0.0; 2], |rect| rect.centre()), 0.0);
+        for rect in boxes {
+            let moved = norm(minus(rect.centre(), anchor));
+            if moved > SHAKE * rect.area().sqrt() {
+                (anchor, length) = (rect.centre(), length + moved);
+            }
+        }
+        length
     }
 }
 

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::require;
 use crate::predicates::{Ruler, Scales, Units};
 use crate::sampling::Sampling;
-use crate::schema::{Rule, canonical, endings};
-use crate::{Clip, Error, Features, Hypergraphs, Recording, Schema, Segment, roles};
+use crate::schema::{MAX_ROLES, MAX_TEMPLATES, Rule, canonical, endings};
+use crate::templates::{Structure, Template};
+use crate::{Clip, Edits, Error, Features, Hypergraphs, Recording, Schema, Segment, roles};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -25,28 +26,43 @@ pub struct InputSettings {
     pub sampling: Sampling,
     pub scales: Scales,
     pub features: Features,
+    pub structure: Structure,
+    /// The most roles in a hyperedge, that discovery tries.
+    pub largest_discovered: usize,
+    /// Whether the network is told these predicates.
+    pub contact: bool,
+    pub coupling: bool,
     /// Whether a node is told its category, besides its role.
     pub categories: bool,
     /// Whether to use the appearance features that the training data has.
     pub appearance: bool,
+    /// The same for 3D positions. Only relative features read them.
+    pub positions: bool,
 }
 
 impl InputSettings {
     pub fn new(preset: Preset) -> Self {
+        let paper = Self {
+            sampling: Sampling { steps: 16, context_steps: 0, context_spacing_secs: 0.25, smoothing_secs: 0.0 },
+            scales: Scales { units: Units::Picture, contact: 0.01, proximity: 0.2, coupling: 1.0 },
+            features: Features::Absolute,
+            structure: Structure::Dynamic,
+            largest_discovered: 3,
+            contact: true,
+            coupling: true,
+            categories: false,
+            appearance: true,
+            positions: false,
+        };
         match preset {
-            Preset::Paper => Self {
-                sampling: Sampling { steps: 16, context_steps: 0, context_spacing_secs: 0.25 },
-                scales: Scales { units: Units::Picture, contact: 0.01, proximity: 0.2, coupling: 1.0 },
-                features: Features::Absolute,
-                categories: false,
-                appearance: true,
-            },
+            Preset::Paper => paper,
             Preset::Default => Self {
-                sampling: Sampling { steps: 16, context_steps: 4, context_spacing_secs: 0.25 },
+                sampling: Sampling { context_steps: 4, smoothing_secs: 0.12, ..paper.sampling },
                 scales: Scales { units: Units::Hand, contact: 0.3, proximity: 3.0, coupling: 2.0 },
                 features: Features::Relative,
                 categories: true,
-                appearance: true,
+                positions: true,
+                ..paper
             },
         }
     }
@@ -60,6 +76,8 @@ impl InputSettings {
             "sampling.context_spacing_secs",
             "expected 0.001 to 3600"
         );
+        require!((0.0..=10.0).contains(&sampling.smoothing_secs), "sampling.smoothing_secs", "expected 0 to 10");
+        require!((2..=MAX_ROLES).contains(&self.largest_discovered), "largest_discovered", "expected 2 to {MAX_ROLES}");
         let positive = [scales.contact, scales.proximity, scales.coupling].iter().all(|&it| it > 0.0 && it.is_finite());
         require!(positive, "scales", "expected numbers above 0");
         Ok(())
@@ -73,17 +91,19 @@ pub struct Seen {
     /// Sorted.
     pub categories: Vec<String>,
     pub masks: bool,
+    pub positions: bool,
     /// 0 without appearance features.
     pub appearance_width: usize,
 }
 
 impl Seen {
-    /// For a network that goes on from weights which had seen `earlier`. Their embeddings fix the categories.
+    /// For a network that goes on from weights which had seen `earlier`. Their shapes fix whether it reads positions.
     pub fn inherit(&mut self, earlier: &Self) {
-        let added: Vec<_> = earlier.roles.iter().filter(|role| !self.roles.contains(role)).cloned().collect();
-        self.roles.extend(added);
+        for (names, more) in [(&mut self.roles, &earlier.roles), (&mut self.categories, &earlier.categories)] {
+            *names = names.iter().chain(more).cloned().collect::<BTreeSet<_>>().into_iter().collect();
+        }
         self.masks |= earlier.masks;
-        self.categories.clone_from(&earlier.categories);
+        self.positions = earlier.positions;
     }
 }
 
@@ -101,7 +121,19 @@ impl Encoder {
     /// An encoder that lets every role and mask through, for reading training data.
     pub fn new(schema: Schema, settings: InputSettings) -> Self {
         let roles = schema.roles.iter().map(|role| role.name.clone()).collect();
-        Self { schema, settings, seen: Seen { roles, categories: Vec::new(), masks: true, appearance_width: 0 } }
+        let seen = Seen { roles, categories: Vec::new(), masks: true, positions: false, appearance_width: 0 };
+        Self { schema, settings, seen }
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        self.schema.check()?;
+        self.settings.check()?;
+        require!(
+            (1..=MAX_TEMPLATES).contains(&self.templates().len()),
+            "structure",
+            "it must make 1 to {MAX_TEMPLATES} templates; use fewer roles, or a lower `largest_discovered`"
+        );
+        Ok(())
     }
 
     /// Narrows the encoder to what these training clips have, and their mirror images if those are trained on.
@@ -117,6 +149,9 @@ impl Encoder {
             roles: self.schema.roles.iter().enumerate().filter(filled).map(|(_, role)| role.name.clone()).collect(),
             categories: counts.into_keys().cloned().collect(),
             masks: clips.clone().any(|clip| !clip.mask_gaps.is_empty()),
+            positions: self.settings.positions
+                && self.settings.features == Features::Relative
+                && clips.clone().any(Clip::has_positions),
             appearance_width: clips.clone().find_map(|clip| clip.appearance.as_ref()).map_or(0, |it| it.width),
         };
         self
@@ -124,14 +159,36 @@ impl Encoder {
 
     /// Samples the steps and chooses the roles. The second value names each role that was found but never trained on.
     pub fn clip(&self, recording: &Recording, segment: &Segment) -> (Clip, Vec<String>) {
-        let mut clip = roles::cast(self, recording, segment);
+        let (mut clip, _) = roles::cast(self, recording, segment, &Edits::default());
+        let left_out = self.leave_out_unseen(&mut clip);
+        (clip, left_out)
+    }
+
+    /// The same under these edits, and why each role that is filled got its track.
+    pub fn edited_clip(
+        &self,
+        recording: &Recording,
+        segment: &Segment,
+        edits: &Edits,
+    ) -> (Clip, Vec<String>, Vec<String>) {
+        let (mut clip, choices) = roles::cast(self, recording, segment, edits);
+        let left_out = self.leave_out_unseen(&mut clip);
+        if edits.is_reversed {
+            clip.reverse(self.settings.sampling.inside().end - 1);
+        }
+        let filled = (0..choices.len()).filter(|&role| clip.cast[role].is_some());
+        let reasons = filled.map(|role| choices[role].sentence(self.schema.roles[role].rule)).collect();
+        (clip, left_out, reasons)
+    }
+
+    fn leave_out_unseen(&self, clip: &mut Clip) -> Vec<String> {
         let mut left_out = Vec::new();
         for (actor, role) in clip.cast.iter_mut().zip(&self.schema.roles) {
             if !self.seen.roles.contains(&role.name) && actor.take().is_some() {
                 left_out.push(role.name.clone());
             }
         }
-        (clip, left_out)
+        left_out
     }
 
     pub fn hypergraphs(&self, clip: &Clip) -> Hypergraphs {
@@ -144,7 +201,13 @@ impl Encoder {
     }
 
     pub fn feature_width(&self) -> usize {
-        self.settings.features.width(self.schema.roles.len())
+        self.settings.features.widths(self.seen.positions)[0]
+    }
+
+    /// Of a hyperedge's row: r, and room for the pairs of the largest template.
+    pub fn relation_width(&self) -> usize {
+        let members = self.templates().iter().map(Template::size).max().unwrap_or(1);
+        3 + self.settings.features.widths(self.seen.positions)[1] * members * (members - 1) / 2
     }
 
     /// 0 stands for unknown. A sided role always gets that: its category would only tell whether it was mirrored.
@@ -154,7 +217,7 @@ impl Encoder {
     }
 
     /// The category itself, or else its last words ("mug" of "coffee mug"), or else one that is handled alike.
-    fn known_category(&self, category: &str) -> Option<usize> {
+    pub fn known_category(&self, category: &str) -> Option<usize> {
         let known = |name: &str| self.seen.categories.binary_search_by(|seen| seen.as_str().cmp(name)).ok();
         let kin = |name: &str| {
             let groups = self.schema.alike.iter().filter(|group| group.iter().any(|member| member == name));
@@ -179,6 +242,9 @@ impl Encoder {
             }
         }
         notes.dedup();
+        if self.seen.positions && !clip.has_positions() {
+            notes.push("The model was trained with 3D positions, and this clip has none.".into());
+        }
         let mut hands = self.schema.roles_where(|rule| rule == Rule::Hand).peekable();
         if hands.peek().is_some()
             && hands.all(|role| clip.cast[role].is_none())

@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 pub type Point = [f32; 2];
 
-pub fn minus(a: Point, b: Point) -> Point {
-    [a[0] - b[0], a[1] - b[1]]
+pub fn minus<const N: usize>(a: [f32; N], b: [f32; N]) -> [f32; N] {
+    std::array::from_fn(|axis| a[axis] - b[axis])
 }
 
-pub fn norm([x, y]: Point) -> f32 {
-    (x * x + y * y).sqrt()
+pub fn norm<const N: usize>(vector: [f32; N]) -> f32 {
+    vector.iter().map(|part| part * part).sum::<f32>().sqrt()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -64,6 +64,14 @@ impl Rect {
     pub fn towards(&self, other: &Self, share: f32) -> Self {
         let [from, to] = [*self, *other].map(<[f32; 4]>::from);
         std::array::from_fn(|side| from[side] + (to[side] - from[side]) * share).into()
+    }
+
+    pub fn moved(&self, [x, y]: Point) -> Self {
+        [self.left + x, self.top + y, self.right + x, self.bottom + y].into()
+    }
+
+    pub fn mirrored(&self, picture_width: f32) -> Self {
+        Self { left: picture_width - self.right, right: picture_width - self.left, ..*self }
     }
 
     pub fn union(&self, other: &Self) -> Self {

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use crate::appearance::Appearance;
-use crate::predicates::{Predicates, Ruler};
-use crate::schema::{ACTIVE_HAND, Rule};
-use crate::{Clip, Encoder, Schema};
+use crate::features::Describer;
+use crate::relations::Relations;
+use crate::templates::{Roles, Structure, Template};
+use crate::{Clip, Encoder};
 
 #[derive(Debug, Clone, Default)]
 pub struct Hypergraphs {
@@ -15,6 +16,8 @@ pub struct Hypergraphs {
     pub features: Vec<f32>,
     /// The templates whose members are all in view, by step and then by template.
     pub candidates: Vec<Hyperedge>,
+    /// A row for each candidate: r, and then what the encoder's features say of each pair of its members.
+    pub relations: Vec<f32>,
     /// Where the nodes' `appearance_row` points.
     pub appearance: Option<Appearance>,
 }
@@ -32,112 +35,120 @@ pub struct Node {
 pub struct Hyperedge {
     pub step: usize,
     pub template: usize,
+    /// With no members it is *vacant*: it joins nothing, but keeps its place among the top K.
     pub members: Roles,
-    /// r: mean contact, proximity and coupling over the pairs of members.
+    /// What its relevance is rated from: r, the mean contact, proximity and coupling over the pairs of members.
     pub predicates: [f32; 3],
-}
-
-/// A set of roles, one bit each.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Roles(pub u32);
-
-impl Roles {
-    pub fn contains(self, role: usize) -> bool {
-        self.0 >> role & 1 == 1
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = usize> + Clone {
-        (0..(u32::BITS - self.0.leading_zeros()) as usize).filter(move |&role| self.contains(role))
-    }
-}
-
-impl FromIterator<usize> for Roles {
-    fn from_iter<I: IntoIterator<Item = usize>>(roles: I) -> Self {
-        Self(roles.into_iter().fold(0, |set, role| set | 1 << role))
-    }
-}
-
-/// The predicates between every two roles at one step.
-pub struct Relations {
-    roles: usize,
-    pairs: Vec<Option<Predicates>>,
-}
-
-impl Relations {
-    pub fn new(clip: &Clip, ruler: &Ruler, step: usize) -> Self {
-        let roles = clip.cast.len();
-        let mut pairs = vec![None; roles * roles];
-        for (a, b) in (0..roles).flat_map(|a| (0..a).map(move |b| (a, b))) {
-            if let (Some(first), Some(second)) = (&clip.cast[a], &clip.cast[b]) {
-                pairs[a * roles + b] = ruler.between(first, second, step, clip.mask_gaps.get(step, a, b));
-                pairs[b * roles + a] = pairs[a * roles + b];
-            }
-        }
-        Self { roles, pairs }
-    }
-
-    /// `None` unless they are two different roles, both in view.
-    pub fn between(&self, a: usize, b: usize) -> Option<Predicates> {
-        self.pairs[a * self.roles + b]
-    }
-
-    /// h*: the hand that interacts most with the object and, if there is one, the tool. A tie goes to the first.
-    fn active_hand(&self, schema: &Schema) -> Option<usize> {
-        let object = schema.roles_where(Rule::picks_the_object).next()?;
-        let tool = schema.roles_where(|rule| matches!(rule, Rule::Tool | Rule::Partner)).next();
-        let score = |hand| {
-            let with_object = self.between(hand, object)?.interaction();
-            let with_tool = tool.and_then(|tool| self.between(hand, tool));
-            Some((with_tool.map_or(with_object, |it| (it.interaction() + with_object) / 2.0), hand))
-        };
-        let hands = schema.roles_where(|rule| rule == Rule::Hand).filter_map(score);
-        hands.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, hand)| hand)
-    }
-
-    /// `None` if a member is out of view.
-    fn mean_among(&self, members: Roles) -> Option<[f32; 3]> {
-        let (mut sum, mut pairs) = ([0.0; 3], 0.0);
-        for (a, b) in members.iter().flat_map(|a| members.iter().take_while(move |&b| b < a).map(move |b| (a, b))) {
-            let Predicates { contact, proximity, coupling } = self.between(a, b)?;
-            sum = [sum[0] + contact, sum[1] + proximity, sum[2] + coupling];
-            pairs += 1.0;
-        }
-        (pairs > 0.0).then(|| sum.map(|total| total / pairs))
-    }
 }
 
 impl Hypergraphs {
     pub(crate) fn new(encoder: &Encoder, clip: &Clip) -> Self {
-        let schema = &encoder.schema;
-        let ruler = encoder.ruler(clip);
-        let describer = encoder.settings.features.describer(clip, &ruler, encoder);
+        let (ruler, structure) = (encoder.ruler(clip), encoder.settings.structure);
+        let mut describer = Describer::new(clip, &ruler, encoder);
         let categories: Vec<_> = (0..clip.cast.len()).map(|role| encoder.category_index(clip, role)).collect();
-        let templates: Vec<(Roles, bool)> = (schema.templates.iter())
-            .map(|names| {
-                let named = names.iter().filter_map(|name| schema.role_index(name)).collect();
-                (named, names.iter().any(|name| name == ACTIVE_HAND))
-            })
-            .collect();
+        let (templates, written) = (encoder.templates(), encoder.written_templates());
+        let relation_width = encoder.relation_width();
 
         let mut graphs = Self { appearance: clip.appearance.clone(), ..Self::default() };
         for step in 0..clip.steps.len() {
-            let relations = Relations::new(clip, &ruler, step);
-            for (role, &category) in categories.iter().enumerate() {
-                if let Some(sighting) = clip.sighting(role, step) {
-                    graphs.nodes.push(Node { step, role, category, appearance_row: sighting.appearance_row });
-                    describer.describe(role, step, &relations, &mut graphs.features);
-                }
+            let mut relations = Relations::new(clip, &ruler, step);
+            let active_hand = relations.active_hand(&encoder.schema);
+            relations.ablate(&encoder.settings);
+            describer.go_to(step, &relations);
+
+            let in_view: Roles = (0..clip.cast.len()).filter(|&role| clip.sighting(role, step).is_some()).collect();
+            for role in in_view.iter() {
+                let appearance_row = clip.sighting(role, step).expect("in view").appearance_row;
+                graphs.nodes.push(Node { step, role, category: categories[role], appearance_row });
+                describer.describe_node(role, &mut graphs.features);
             }
-            let active_hand = relations.active_hand(schema);
-            graphs.candidates.extend(templates.iter().enumerate().filter_map(|(template, &(named, with_hand))| {
-                let members = if with_hand { Roles(named.0 | 1 << active_hand?) } else { named };
-                Some(Hyperedge { step, template, members, predicates: relations.mean_among(members)? })
-            }));
+
+            let form = |&Template { roles, with_active_hand }: &Template| {
+                let members = if with_active_hand { Roles(roles.0 | 1 << active_hand?) } else { roles };
+                in_view.includes(members).then_some(members)
+            };
+            for (index, template) in templates.iter().enumerate() {
+                let members = match structure {
+                    Structure::Entities => Some(in_view),
+                    Structure::Pairwise => {
+                        form(template).filter(|&pair| written.iter().filter_map(form).any(|it| it.includes(pair)))
+                    }
+                    _ => form(template),
+                };
+                let Some(members) = members.filter(|members| members.len() >= 2) else { continue };
+                let predicates = relations.mean_among(members);
+                graphs.candidates.push(Hyperedge { step, template: index, members, predicates });
+                graphs.relations.extend(predicates);
+                // Without a graph each pair of roles has columns of its own, whoever else is in view.
+                let described = if structure == Structure::Entities { template.roles } else { members };
+                described.pairs().for_each(|pair| describer.describe_pair(pair, &mut graphs.relations));
+                graphs.relations.resize(graphs.candidates.len() * relation_width, 0.0);
+            }
+        }
+        if structure == Structure::Static {
+            graphs.rate_once(templates.len(), clip.steps.len(), relation_width);
         }
         graphs
     }
 
+    /// Gives each template its mean predicates over the clip. Where it cannot form it is vacant, so the top K never change.
+    fn rate_once(&mut self, templates: usize, steps: usize, relation_width: usize) {
+        let mut sums = vec![([0.0; 3], 0.0); templates];
+        for candidate in &self.candidates {
+            let (sum, count) = &mut sums[candidate.template];
+            (*sum, *count) = (std::array::from_fn(|it| sum[it] + candidate.predicates[it]), *count + 1.0);
+        }
+        let (candidates, relations) = (std::mem::take(&mut self.candidates), std::mem::take(&mut self.relations));
+        let mut formed = candidates.iter().zip(relations.chunks_exact(relation_width)).peekable();
+        for step in 0..steps {
+            for (template, (sum, count)) in sums.iter().enumerate().filter(|(_, (_, count))| *count > 0.0) {
+                let here = formed.next_if(|(it, _)| (it.step, it.template) == (step, template));
+                let (members, row) = here.map_or((Roles::default(), &[][..]), |(it, row)| (it.members, row));
+                self.candidates.push(Hyperedge { step, template, members, predicates: sum.map(|it| it / count) });
+                self.relations.extend(row);
+                self.relations.resize(self.candidates.len() * relation_width, 0.0);
+            }
+        }
+    }
+
     pub fn shows_anything(&self, steps: Range<usize>) -> bool {
         self.nodes.iter().any(|node| steps.contains(&node.step))
+    }
+
+    /// The same with these candidates vacant.
+    pub fn without(&self, candidates: impl IntoIterator<Item = usize>) -> Self {
+        let mut graphs = self.clone();
+        candidates.into_iter().for_each(|index| graphs.candidates[index].members = Roles::default());
+        graphs
+    }
+
+    /// The same with no other templates' candidates.
+    pub fn with_only(&self, templates: &[usize]) -> Self {
+        let rows = self.relations.chunks_exact(self.relations.len().max(1) / self.candidates.len().max(1));
+        let kept = self.candidates.iter().zip(rows).filter(|(candidate, _)| templates.contains(&candidate.template));
+        let (candidates, rows): (Vec<Hyperedge>, Vec<_>) = kept.unzip();
+        let (nodes, features, appearance) = (self.nodes.clone(), self.features.clone(), self.appearance.clone());
+        Self { nodes, features, candidates, relations: rows.concat(), appearance }
+    }
+
+    /// One step for each of these candidates: a copy of its own step, with that candidate vacant.
+    pub fn steps_without(&self, candidates: &[usize]) -> Self {
+        let feature_width = self.features.len() / self.nodes.len().max(1);
+        let relation_width = self.relations.len() / self.candidates.len().max(1);
+        let mut copies = Self { appearance: self.appearance.clone(), ..Self::default() };
+        for (step, &removed) in candidates.iter().enumerate() {
+            let original = self.candidates[removed].step;
+            let [first, end] = [original, original + 1].map(|at| self.nodes.partition_point(|it| it.step < at));
+            copies.nodes.extend(self.nodes[first..end].iter().map(|&node| Node { step, ..node }));
+            copies.features.extend(&self.features[first * feature_width..end * feature_width]);
+
+            let [first, end] = [original, original + 1].map(|at| self.candidates.partition_point(|it| it.step < at));
+            copies.candidates.extend((first..end).map(|index| {
+                let members = if index == removed { Roles::default() } else { self.candidates[index].members };
+                Hyperedge { step, members, ..self.candidates[index] }
+            }));
+            copies.relations.extend(&self.relations[first * relation_width..end * relation_width]);
+        }
+        copies
     }
 }

@@ -7,8 +7,11 @@
 pub mod appearance;
 mod associate;
 pub mod clip;
+pub mod contacts;
+pub mod edits;
 mod encoder;
 mod error;
+pub mod explanation;
 mod features;
 pub mod geometry;
 pub mod hypergraph;
@@ -17,22 +20,29 @@ mod mask;
 pub mod predicates;
 pub mod prediction;
 pub mod recording;
+pub mod relations;
 mod roles;
 pub mod sampling;
 pub mod schema;
 pub mod silhouette;
+mod steady;
+pub mod templates;
+pub mod timeline;
 pub mod validate;
 
 pub use clip::Clip;
+pub use edits::Edits;
 pub use encoder::{Encoder, InputSettings, Preset, Seen};
 pub use error::Error;
+pub use explanation::Explanation;
 pub use features::Features;
 pub use geometry::Rect;
 pub use hypergraph::Hypergraphs;
 pub use mask::Mask;
 pub use prediction::Prediction;
-pub use recording::{Recording, Segment, Split, Track};
+pub use recording::{Recording, Segment, Split, Target, Track};
 pub use schema::Schema;
+pub use templates::{Roles, Structure};
 
 /// The text of a user's file: UTF-8, or what its byte order mark says.
 pub fn decode_text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Error> {

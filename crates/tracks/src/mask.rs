@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::silhouette::Span;
+
 /// Kept in the compressed text form: a recording holds many masks, and few of them are ever sampled.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "StoredMask")]
@@ -64,6 +66,21 @@ impl Mask {
             }
         }
         Self { size: [height, width], counts }
+    }
+
+    /// The union of the spans, which must lie in the picture.
+    pub fn from_spans(width: u32, height: u32, mut spans: Vec<Span>) -> Self {
+        spans.sort_unstable_by_key(|span| (span.x, span.top));
+        let (mut runs, mut covered) = (Vec::new(), 0);
+        for (start, end) in spans.iter().map(|span| (span.x * height + span.top, span.x * height + span.bottom)) {
+            match runs.last_mut() {
+                Some(run) if start <= covered => *run += end.saturating_sub(covered),
+                _ => runs.extend([start - covered, end - start]),
+            }
+            covered = covered.max(end);
+        }
+        runs.push(width * height - covered);
+        Self::from_runs(width, height, &runs)
     }
 
     pub fn width(&self) -> u32 {

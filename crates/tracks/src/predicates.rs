@@ -6,7 +6,7 @@ use crate::clip::Actor;
 use crate::geometry::{Point, minus, norm};
 use crate::sampling::Step;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Predicates {
     /// q
     pub contact: f32,
@@ -14,6 +14,16 @@ pub struct Predicates {
     pub proximity: f32,
     /// κ
     pub coupling: f32,
+}
+
+/// What the predicates are made from, in the ruler's units.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Gaps {
+    /// δ
+    pub outlines: f32,
+    pub centres: f32,
+    /// `None` unless both were seen at the step before.
+    pub motions: Option<f32>,
 }
 
 impl Predicates {
@@ -47,6 +57,9 @@ pub struct Scales {
 /// Stands in for the hand's size where no hand is seen.
 const HANDS_IN_A_DIAGONAL: f32 = 20.0;
 
+/// A short segment's steps are a frame apart or less, and a speed between two of those is mostly the tracker's noise.
+const SHORTEST_BASELINE_SECS: f32 = 0.095;
+
 /// Measures one clip.
 pub struct Ruler<'a> {
     scales: Scales,
@@ -78,26 +91,44 @@ impl<'a> Ruler<'a> {
                 moved_since(step.checked_sub(1)?).map(|[x, y]| [x / self.picture[0], y / self.picture[1]])
             }
             Units::Hand => {
-                // A short segment repeats frames, and a speed needs two different ones.
-                let now = self.steps[step]?;
-                let earlier = self.steps[..step].iter().rposition(|it| it.is_none_or(|it| it.frame != now.frame))?;
-                let elapsed_secs = (now.time_secs - self.steps[earlier]?.time_secs).max(1e-5);
+                let (earlier, elapsed_secs) = self.baseline(step)?;
                 Some(moved_since(earlier)?.map(|pixels| pixels / self.unit_pixels / elapsed_secs))
             }
         }
     }
 
+    /// The earlier step against which a speed is measured, and the seconds since.
+    pub(crate) fn baseline(&self, step: usize) -> Option<(usize, f32)> {
+        let (now, mut found) = (self.steps[step]?.time_secs, None);
+        for (earlier, then) in (0..step).rev().map_while(|earlier| Some((earlier, self.steps[earlier]?.time_secs))) {
+            found = (then < now).then_some((earlier, (now - then).max(1e-5)));
+            if now - then >= SHORTEST_BASELINE_SECS {
+                break;
+            }
+        }
+        found
+    }
+
     /// `None` unless both are seen. Without masks the gap between the boxes stands in for δ.
-    pub fn between(&self, a: &Actor, b: &Actor, step: usize, mask_gap: Option<f32>) -> Option<Predicates> {
+    pub fn gaps(&self, a: &Actor, b: &Actor, step: usize, mask_gap: Option<f32>) -> Option<Gaps> {
         let (rect, other) = (a.sightings[step]?.rect, b.sightings[step]?.rect);
-        let gap = mask_gap.unwrap_or_else(|| rect.gap(&other)) / self.unit_pixels;
-        let distance = norm(minus(rect.centre(), other.centre())) / self.unit_pixels;
-        let motions = self.motion(a, step).zip(self.motion(b, step));
-        Some(Predicates {
-            contact: (-gap / self.scales.contact).exp(),
-            proximity: (-distance / self.scales.proximity).exp(),
-            coupling: motions.map_or(0.0, |(a, b)| (-norm(minus(a, b)) / self.scales.coupling).exp()),
+        Some(Gaps {
+            outlines: mask_gap.unwrap_or_else(|| rect.gap(&other)) / self.unit_pixels,
+            centres: norm(minus(rect.centre(), other.centre())) / self.unit_pixels,
+            motions: self.motion(a, step).zip(self.motion(b, step)).map(|(a, b)| norm(minus(a, b))),
         })
+    }
+
+    pub fn predicates(&self, gaps: Gaps) -> Predicates {
+        Predicates {
+            contact: (-gaps.outlines / self.scales.contact).exp(),
+            proximity: (-gaps.centres / self.scales.proximity).exp(),
+            coupling: gaps.motions.map_or(0.0, |gap| (-gap / self.scales.coupling).exp()),
+        }
+    }
+
+    pub fn between(&self, a: &Actor, b: &Actor, step: usize, mask_gap: Option<f32>) -> Option<Predicates> {
+        self.gaps(a, b, step, mask_gap).map(|gaps| self.predicates(gaps))
     }
 }
 

@@ -17,6 +17,8 @@ pub struct Prediction {
     pub frames: Vec<u32>,
     /// The most important first (section 3.5).
     pub hyperedges: Vec<RankedHyperedge>,
+    /// Those of the steps before and after the segment. They have effects, but no importance.
+    pub context: Vec<RankedHyperedge>,
     pub notes: Vec<String>,
 }
 
@@ -28,8 +30,8 @@ pub struct Casting {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RankedHyperedge {
-    /// An index into [`Prediction::frames`].
-    pub step: usize,
+    /// An index into [`Prediction::frames`]. Context steps count on from it, or back.
+    pub step: isize,
     pub frame: u32,
     pub roles: Vec<String>,
     pub tracks: Vec<String>,
@@ -37,6 +39,30 @@ pub struct RankedHyperedge {
     pub relevance: f32,
     /// ω = ρη. It ignores the class, and is no causal attribution.
     pub importance: f32,
+    /// Not in the paper: by how much the label's probability falls when this hyperedge alone is removed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effect: Option<f32>,
+}
+
+/// The two ways to rate a hyperedge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Score {
+    Effect,
+    Importance,
+}
+
+impl Score {
+    pub const ALL: [Self; 2] = [Self::Effect, Self::Importance];
+
+    pub fn name(self) -> &'static str {
+        ["effect", "importance"][self as usize]
+    }
+
+    /// An effect that was not measured counts as none.
+    pub fn of(self, edge: &RankedHyperedge) -> f32 {
+        if self == Self::Effect { edge.effect.unwrap_or(0.0) } else { edge.importance }
+    }
 }
 
 impl Prediction {
@@ -45,5 +71,19 @@ impl Prediction {
         let mut classes: Vec<_> = self.probabilities.iter().map(|(class, &it)| (class.as_str(), it)).collect();
         classes.sort_by(|a, b| b.1.total_cmp(&a.1));
         classes
+    }
+
+    /// Context too, the highest first.
+    pub fn ranked_hyperedges(&self, score: Score) -> Vec<&RankedHyperedge> {
+        let mut edges = Vec::from_iter(self.hyperedges.iter().chain(&self.context));
+        edges.sort_by(|a, b| score.of(b).total_cmp(&score.of(a)));
+        edges
+    }
+
+    /// The sum over each step's hyperedges.
+    pub fn by_step(&self, score: Score) -> Vec<f32> {
+        let mut sums = vec![0.0; self.frames.len()];
+        self.hyperedges.iter().for_each(|edge| sums[edge.step as usize] += score.of(edge));
+        sums
     }
 }

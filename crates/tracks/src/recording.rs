@@ -103,6 +103,35 @@ pub struct Parts {
     pub nouns: Vec<String>,
 }
 
+/// What a model is to name: a segment's label, or one of its parts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Target {
+    Label,
+    Verbs,
+    Prepositions,
+    Nouns,
+}
+
+impl Target {
+    pub const PARTS: [Self; 3] = [Self::Verbs, Self::Prepositions, Self::Nouns];
+
+    pub fn name(self) -> &'static str {
+        ["label", "verbs", "prepositions", "nouns"][self as usize]
+    }
+
+    /// Several words make one class, and so does none.
+    pub fn of(self, segment: &Segment) -> Option<String> {
+        let words = match self {
+            Self::Label => return segment.label.clone(),
+            Self::Verbs => &segment.parts.as_ref()?.verbs,
+            Self::Prepositions => &segment.parts.as_ref()?.prepositions,
+            Self::Nouns => &segment.parts.as_ref()?.nouns,
+        };
+        Some(if words.is_empty() { "none".into() } else { words.join(" + ") })
+    }
+}
+
 impl Recording {
     /// Reads a tracks file without its appearance features.
     pub fn parse(text: &str) -> Result<Self, Error> {
@@ -160,6 +189,14 @@ impl Track {
     /// Annotations have no confidence, and count as certain (section 3.2).
     pub fn score(&self, index: usize) -> f32 {
         self.scores.as_ref().map_or(1.0, |scores| scores[index])
+    }
+
+    /// The same track, in only the frames that `keep` accepts.
+    pub fn filtered(&self, mut keep: impl FnMut(u32) -> bool) -> Self {
+        let (id, category, role) = (self.id.clone(), self.category.clone(), self.role.clone());
+        let mut kept = Self { id, category, role, ..Self::default() };
+        (0..self.frames.len()).filter(|&index| keep(self.frames[index])).for_each(|index| kept.push_from(self, index));
+        kept
     }
 
     /// Appends entry `index` of `source`. An optional list that only some entries have gets its neutral value.

@@ -7,7 +7,7 @@ use crate::predicates::{Predicates, Ruler};
 use crate::sampling::Step;
 use crate::schema::{Role, Rule, canonical};
 use crate::silhouette::Silhouette;
-use crate::{Encoder, Recording, Segment, Track};
+use crate::{Edits, Encoder, Recording, Segment, Track};
 
 /// A track seen in fewer distinct frames of the steps is transient (section 4.2).
 const PERSISTENT_STEPS: usize = 3;
@@ -24,13 +24,32 @@ struct Candidate<'a> {
     is_persistent: bool,
 }
 
-pub(crate) fn cast(encoder: &Encoder, recording: &Recording, segment: &Segment) -> Clip {
+/// How a role came to its track.
+#[derive(Clone)]
+pub(crate) enum Choice<'a> {
+    Given,
+    /// Its score, and the next best track with its own.
+    Won(f32, Option<(&'a Track, f32)>),
+}
+
+pub(crate) fn cast<'a>(
+    encoder: &Encoder,
+    recording: &'a Recording,
+    segment: &Segment,
+    edits: &Edits,
+) -> (Clip, Vec<Choice<'a>>) {
     let Encoder { schema, settings, .. } = encoder;
     let steps = settings.sampling.sample(recording, segment);
+    let shown = recording.tracks.iter().filter(|track| !edits.hidden.contains(&track.id));
     let candidates: Vec<_> =
-        recording.tracks.iter().filter_map(|track| Candidate::new(encoder, track, &steps)).collect();
+        shown.filter_map(|track| Candidate::new(encoder, track, &steps, recording.fps, edits)).collect();
 
     let mut chosen = given_roles(&schema.roles, &candidates, segment);
+    for (role, id) in edits.roles.iter().filter_map(|(role, id)| Some((schema.role_index(role)?, id))) {
+        chosen.iter_mut().for_each(|other| *other = other.filter(|it| it.track.id != *id));
+        chosen[role] = candidates.iter().find(|it| it.track.id == *id);
+    }
+    let mut choices = vec![Choice::Given; chosen.len()];
     let hand_roles: u32 = schema.roles_where(|rule| rule == Rule::Hand).map(|role| 1 << role).sum();
     let hands: Vec<_> = (candidates.iter())
         .filter(|candidate| match chosen.iter().position(|it| candidate.is(*it)) {
@@ -50,28 +69,55 @@ pub(crate) fn cast(encoder: &Encoder, recording: &Recording, segment: &Segment) 
             continue;
         }
         let object = schema.roles_where(Rule::picks_the_object).find_map(|role| chosen[role]);
-        chosen[role] = (candidates.iter())
+        let mut rivals: Vec<_> = (candidates.iter())
             .filter(|it| {
                 it.is_persistent && it.open_roles >> role & 1 == 1 && !chosen.iter().any(|&other| it.is(other))
             })
             .filter(|it| !must_be_sided || it.open_roles == 1 << role)
             .map(|it| (judge.score(schema.roles[role].rule, it, object), it))
-            // Ties go by id, so that the order of the tracks in a file does not matter.
-            .max_by(|(a, first), (b, second)| a.total_cmp(b).then_with(|| second.track.id.cmp(&first.track.id)))
-            .map(|(_, it)| it);
+            .collect();
+        // Ties go by id, so that the order of the tracks in a file does not matter.
+        rivals.sort_by(|(a, first), (b, second)| b.total_cmp(a).then_with(|| first.track.id.cmp(&second.track.id)));
+        if let Some(&(score, best)) = rivals.first() {
+            (chosen[role], choices[role]) =
+                (Some(best), Choice::Won(score, rivals.get(1).map(|it| (it.1.track, it.0))));
+        }
     }
 
-    Clip {
+    let clip = Clip {
         size: recording.size(),
         cast: chosen.iter().map(|candidate| candidate.map(|it| it.actor.clone())).collect(),
         mask_gaps: MaskGaps::new(steps.len(), chosen.len(), |step, a, b| chosen[a]?.mask_gap(chosen[b]?, step)),
         appearance: recording.appearance.clone(),
         steps,
+    };
+    (clip, choices)
+}
+
+impl Choice<'_> {
+    pub fn sentence(&self, rule: Rule) -> String {
+        let Self::Won(score, next) = self else { return "It was given this role.".into() };
+        let merit = match rule {
+            Rule::Hand | Rule::Persistent => "is seen most steadily",
+            Rule::Object => "is seen most steadily and interacts most with a hand",
+            Rule::MostHandled => "moves most, and most with the moving hand",
+            Rule::Tool => "interacts most with a hand and the object",
+            Rule::Partner => "interacts most with the object",
+            Rule::Surface => "lies best under the object",
+        };
+        match next {
+            Some((track, other)) => format!("It {merit}: {score:.2}, against {other:.2} for {}.", track.id),
+            None => "It is the only track left whose category fits.".into(),
+        }
     }
 }
 
 /// The roles that the file gives out itself: the segment's first, then the tracks'.
-fn given_roles<'a>(roles: &[Role], candidates: &'a [Candidate], segment: &Segment) -> Vec<Option<&'a Candidate<'a>>> {
+fn given_roles<'a, 't>(
+    roles: &[Role],
+    candidates: &'a [Candidate<'t>],
+    segment: &Segment,
+) -> Vec<Option<&'a Candidate<'t>>> {
     let by_segment = |candidate: &Candidate| segment.roles.iter().find(|(_, id)| **id == candidate.track.id);
     let mut given: Vec<_> = (candidates.iter())
         .filter_map(|it| Some((canonical(by_segment(it).map(|(role, _)| role).or(it.track.role.as_ref())?), it)))
@@ -93,30 +139,37 @@ impl Role {
 
 impl<'a> Candidate<'a> {
     /// `None` for a track that no step of the segment shows.
-    fn new(encoder: &Encoder, track: &'a Track, steps: &[Option<Step>]) -> Option<Self> {
+    fn new(encoder: &Encoder, track: &'a Track, steps: &[Option<Step>], fps: f64, edits: &Edits) -> Option<Self> {
         let inside = &steps[encoder.settings.sampling.inside()];
         if track.frames.first()? > &inside.last()?.as_ref()?.frame || track.frames.last()? < &inside[0]?.frame {
             return None;
         }
-        let mut frames: Vec<_> = inside.iter().flatten().map(|step| step.frame).collect();
-        frames.dedup();
-        let seen = frames.iter().filter(|&&frame| track.index_of(frame).is_some()).count();
-        let entry = |index| (index, encoder.seen.masks.then(|| track.silhouette(index)).flatten());
-        let entries: Vec<_> = steps.iter().map(|&step| track.index_of(step?.frame).map(entry)).collect();
-        // A mask gives its own tight box and area.
-        let sighting = |&(index, ref mask): &(usize, Option<Silhouette>)| Sighting {
-            rect: mask.as_ref().map_or(track.boxes[index], Silhouette::rect),
-            area: mask.as_ref().map_or(track.boxes[index].area(), Silhouette::area),
-            appearance_row: track.appearance_rows.as_ref().map_or(0, |rows| rows[index]),
-        };
-        let sightings = entries.iter().map(|entry| entry.as_ref().map(sighting)).collect();
+        let reach = (encoder.settings.sampling.smoothing_secs * fps) as f32;
+        let (mut entries, mut sightings) = (vec![None; steps.len()], vec![None; steps.len()]);
+        for (step, frame) in steps.iter().enumerate().filter_map(|(step, it)| Some((step, it.as_ref()?.frame))) {
+            let Some((index, rect)) = track.steadied(frame, reach) else { continue };
+            let mask = (encoder.seen.masks && track.frames[index] == frame).then(|| track.silhouette(index)).flatten();
+            let offset = edits.offset(&track.id, frame);
+            let (rect, mask) = (rect.moved(offset), mask.map(|mask| mask.moved(offset)));
+            // A mask gives its own tight box and area.
+            sightings[step] = Some(Sighting {
+                rect: mask.as_ref().map_or(rect, Silhouette::rect),
+                area: mask.as_ref().map_or(rect.area(), Silhouette::area),
+                position: track.positions.as_ref().map(|positions| positions[index]),
+                appearance_row: track.appearance_rows.as_ref().map_or(0, |rows| rows[index]),
+            });
+            entries[step] = Some((index, mask));
+        }
+        let mut frames: Vec<_> = inside.iter().zip(&sightings[encoder.settings.sampling.inside()]).collect();
+        frames.dedup_by_key(|(step, _)| **step);
+        let (seen, frames) = (frames.iter().filter(|(_, sighting)| sighting.is_some()).count(), frames.len());
         let category = canonical(&track.category);
         (seen > 0).then(|| Self {
             track,
             entries,
             open_roles: encoder.schema.roles_open_to(&category),
             actor: Actor { track_id: track.id.clone(), category, sightings },
-            is_persistent: seen >= PERSISTENT_STEPS.min(frames.len()),
+            is_persistent: seen >= PERSISTENT_STEPS.min(frames),
         })
     }
 

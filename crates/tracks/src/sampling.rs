@@ -15,6 +15,8 @@ pub struct Sampling {
     pub context_steps: usize,
     /// To the nearest of them. Each further one is twice as far from the segment.
     pub context_spacing_secs: f64,
+    /// Not in the paper: a step's boxes are fitted to the frames this near, which also bridges a missed detection.
+    pub smoothing_secs: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

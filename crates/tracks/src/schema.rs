@@ -27,6 +27,8 @@ pub struct Schema {
     /// Groups of categories that may stand in for each other.
     pub alike: Vec<Vec<String>>,
     pub mirror: Mirror,
+    /// Sets of labels that are scored together (section 4.3). All of them together are the higher-order classes.
+    pub families: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -66,6 +68,13 @@ pub struct Mirror {
     /// Whether a mirrored clip keeps its label, apart from `swaps`.
     pub keeps_labels: bool,
     pub swaps: Vec<[String; 2]>,
+}
+
+impl Mirror {
+    pub fn label_of_image<'a>(&'a self, label: &'a str) -> &'a str {
+        let swap = self.swaps.iter().find_map(|[a, b]| (a == label).then_some(b).or((b == label).then_some(a)));
+        swap.map_or(label, String::as_str)
+    }
 }
 
 /// One spelling for "Left Hand", "left_hand", "leftHand" and "left-hand 2".

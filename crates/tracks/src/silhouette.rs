@@ -53,6 +53,14 @@ impl Silhouette {
         (!spans.is_empty()).then_some(Self { spans, bounds })
     }
 
+    /// Its box and its distances move; its spans stay where the mask has them.
+    pub(crate) fn moved(mut self, pixels: [f32; 2]) -> Self {
+        if pixels != [0.0; 2] {
+            self.bounds.iter_mut().flatten().for_each(|rect| *rect = rect.moved(pixels));
+        }
+        self
+    }
+
     /// By column, then from the top.
     pub fn spans(&self) -> &[Span] {
         &self.spans

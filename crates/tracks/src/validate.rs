@@ -115,6 +115,8 @@ fn check_track(recording: &Recording, track: &Track, place: &str) -> Result<(), 
         require!(near, place, "the box {sides:?} is far outside the picture");
         let upright = rect.left <= rect.right && rect.top <= rect.bottom;
         require!(upright, place, "the box {sides:?} is inverted; expected left, top, right, bottom, not a size");
+        let position = track.positions.as_ref().map_or([0.0; 3], |positions| positions[index]);
+        require!(position.iter().all(|it| it.abs() <= 1e6), place, "the position {position:?} is not in metres");
         let score = track.score(index);
         require!((0.0..=1.0).contains(&score), place, "expected a score from 0 to 1, found {score}");
         if let Some(mask) = track.masks.as_ref().and_then(|masks| masks[index].as_ref()) {

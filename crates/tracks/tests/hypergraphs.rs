@@ -1,6 +1,6 @@
 //! From tracks files to hypergraphs, against values worked out elsewhere or by hand.
 
-use hypergrasp_tracks::hypergraph::Relations;
+use hypergrasp_tracks::relations::Relations;
 use hypergrasp_tracks::{Clip, Encoder, InputSettings, Preset, Recording, Schema};
 use serde_json::{Value, json};
 
@@ -224,6 +224,7 @@ fn default_inputs_do_not_change_with_the_camera() {
         [cutting(), moved].map(|file| encoder(Preset::Default).hypergraphs(&clip(Preset::Default, &file)));
     assert_eq!(before.features.len(), 16 * 6 * encoder(Preset::Default).feature_width());
     assert!(before.features.iter().zip(&after.features).all(|(a, b)| (a - b).abs() < 1e-4));
+    assert!(before.relations.iter().zip(&after.relations).all(|(a, b)| (a - b).abs() < 1e-4));
 }
 
 #[test]

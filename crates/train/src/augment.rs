@@ -26,6 +26,7 @@ pub struct Augment {
     pub drop_context: f64,
     pub drop_category: f64,
     pub drop_masks: f64,
+    pub drop_positions: f64,
     pub speed: f64,
     /// The scene's width against its height.
     pub aspect: f64,
@@ -54,15 +55,16 @@ impl Augment {
         drop_context: 0.1,
         drop_category: 0.35,
         drop_masks: 0.3,
+        drop_positions: 0.05,
         speed: 0.5,
         aspect: 0.2,
         size: 0.2,
         shift: 0.2,
         smooth: 0.3,
-        jitter: 0.06,
+        jitter: 0.12,
     };
 
-    pub(crate) fn by_name(&self) -> [(&'static str, f64); 13] {
+    pub(crate) fn by_name(&self) -> [(&'static str, f64); 14] {
         [
             ("augment.mirror", self.mirror),
             ("augment.drop_role", self.drop_role),
@@ -71,6 +73,7 @@ impl Augment {
             ("augment.drop_context", self.drop_context),
             ("augment.drop_category", self.drop_category),
             ("augment.drop_masks", self.drop_masks),
+            ("augment.drop_positions", self.drop_positions),
             ("augment.speed", self.speed),
             ("augment.aspect", self.aspect),
             ("augment.size", self.size),
@@ -92,6 +95,9 @@ impl Augment {
         clip.steps.iter_mut().flatten().for_each(|step| step.time_secs *= slowness);
         if happens(self.drop_masks, rng) {
             clip.mask_gaps = MaskGaps::default();
+        }
+        if happens(self.drop_positions, rng) {
+            sightings(clip).for_each(|sighting| sighting.position = None);
         }
         let hidden =
             [0..inside.start, inside.end..steps].map(|side| if happens(self.drop_context, rng) { side } else { 0..0 });
@@ -144,9 +150,14 @@ pub(crate) fn mirror(clip: &mut Clip, schema: &Schema) {
         clip.mask_gaps = MaskGaps::new(clip.steps.len(), roles, |step, a, b| gaps.get(step, images[a], images[b]));
     }
     clip.cast = images.iter().map(|&image| clip.cast[image].take()).collect();
-    for actor in clip.cast.iter_mut().flatten() {
-        reshape(actor, |rect| Rect { left: width - rect.right, right: width - rect.left, ..rect });
-    }
+    sightings(clip).for_each(|sighting| {
+        sighting.rect = sighting.rect.mirrored(width);
+        sighting.position = sighting.position.map(|[x, y, z]| [-x, y, z]);
+    });
+}
+
+fn sightings(clip: &mut Clip) -> impl Iterator<Item = &mut Sighting> {
+    clip.cast.iter_mut().flatten().flat_map(|actor| actor.sightings.iter_mut().flatten())
 }
 
 /// Spreads the segment's steps over it and its margins, as far as the context reaches, and leaves no context.
@@ -169,10 +180,11 @@ fn recut(clip: &mut Clip, inside: Range<usize>, [before, after]: [f32; 2]) {
         let resample = |&blend: &Option<(usize, usize, f32)>| {
             let (nearer, other, weight) = blend?;
             let sighting = actor.sightings[nearer]?;
-            Some(Sighting {
-                rect: sighting.rect.towards(&actor.sightings[other].unwrap_or(sighting).rect, weight),
-                ..sighting
-            })
+            let other = actor.sightings[other].unwrap_or(sighting);
+            let between =
+                |(from, to): ([f32; 3], [f32; 3])| std::array::from_fn(|it| from[it] + (to[it] - from[it]) * weight);
+            let position = sighting.position.zip(other.position).map(between);
+            Some(Sighting { rect: sighting.rect.towards(&other.rect, weight), position, ..sighting })
         };
         actor.sightings = blends.iter().map(resample).collect();
     }

@@ -2,18 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use hypergrasp_tracks::{Clip, Encoder, Recording};
+use hypergrasp_tracks::{Clip, Encoder, Recording, Segment, Target};
 
 #[derive(Debug, Clone)]
 pub struct Example {
     pub clip: Clip,
     pub label: String,
+    pub segment: Segment,
+    /// Its place among its recording's segments.
+    pub number: usize,
 }
 
-/// One for each segment that has a label.
-pub fn examples(encoder: &Encoder, recording: &Recording) -> Vec<Example> {
-    let labelled = recording.segments.iter().filter_map(|segment| Some((segment, segment.label.clone()?)));
-    labelled.map(|(segment, label)| Example { clip: encoder.clip(recording, segment).0, label }).collect()
+/// One for each segment that has the target.
+pub fn examples(encoder: &Encoder, target: Target, recording: &Recording) -> Vec<Example> {
+    let example = |(number, segment): (usize, &Segment)| {
+        let label = target.of(segment)?;
+        Some(Example { clip: encoder.clip(recording, segment).0, label, segment: segment.clone(), number })
+    };
+    recording.segments.iter().enumerate().filter_map(example).collect()
 }
 
 pub fn class_counts<'a>(examples: impl IntoIterator<Item = &'a Example>) -> BTreeMap<&'a str, usize> {

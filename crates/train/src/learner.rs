@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use burn::tensor::activation::log_softmax;
 use burn::tensor::{Device, Tensor};
+use hypergrasp_model::Weights;
 use hypergrasp_model::ops::{self, AdamWStep, Moments};
-use hypergrasp_model::{Architecture, Batch, Dimensions, Layout, Network, Weights};
-use hypergrasp_tracks::Hypergraphs;
 use rayon::prelude::*;
 
 use crate::Error;
@@ -15,8 +13,6 @@ use crate::Error;
 const MIN_CLIPS_IN_A_SHARD: usize = 4;
 
 pub struct Learner {
-    architecture: Architecture,
-    dimensions: Dimensions,
     device: Device,
     pub(crate) weights: Weights,
     pub(crate) moments: BTreeMap<String, Moments>,
@@ -26,28 +22,34 @@ pub struct Learner {
 }
 
 impl Learner {
-    pub fn new(architecture: Architecture, dimensions: Dimensions, weights: Weights, device: &Device) -> Self {
+    pub fn new(weights: Weights, device: &Device) -> Self {
         let weights: Weights = weights.into_iter().map(|(name, tensor)| (name, tensor.to_device(device))).collect();
         let moments = weights.iter().map(|(name, it)| (name.clone(), [it.zeros_like(), it.zeros_like()])).collect();
         let shards = if ops::is_cpu(device) { rayon::current_num_threads() } else { 1 };
-        Self { architecture, dimensions, device: device.clone(), weights, moments, steps_taken: 0, shards }
+        Self { device: device.clone(), weights, moments, steps_taken: 0, shards }
     }
 
     /// Learns from a batch, and returns its loss without reading it from the device.
     ///
-    /// `prepare` gives, for some items, their hypergraphs and a row of target probabilities for each.
+    /// `loss_of` gives the summed loss of some of the items under the weights that it is given, on that device.
     pub fn step<Item: Sync>(
         &mut self,
         items: &[Item],
-        prepare: impl Fn(&[Item]) -> (std::borrow::Cow<[Hypergraphs]>, Vec<f32>) + Sync,
+        loss_of: impl Fn(&Weights, &[Item], &Device, &mut fastrand::Rng) -> Result<Tensor<1>, Error> + Sync,
         [learning_rate, weight_decay]: [f32; 2],
         rng: &mut fastrand::Rng,
     ) -> Result<Tensor<2>, Error> {
         let shards = (items.len() / MIN_CLIPS_IN_A_SHARD).clamp(1, self.shards);
         let shards: Vec<_> = items.chunks(items.len().div_ceil(shards)).map(|shard| (shard, rng.fork())).collect();
         let differentiate = |(shard, mut noise): (&[Item], fastrand::Rng)| {
-            let (graphs, targets) = prepare(shard);
-            self.loss_and_gradients(&graphs, targets, items.len(), &mut noise)
+            // Each thread has leaves of its own, and so a graph of its own.
+            let leaves: Weights =
+                self.weights.iter().map(|(name, it)| (name.clone(), it.clone().autodiff().require_grad())).collect();
+            let loss = loss_of(&leaves, shard, &self.device.clone().autodiff(), &mut noise)? / items.len() as f32;
+            let mut gradients = loss.backward();
+            let gradient = |(name, leaf): (String, Tensor<2>)| Some((name, leaf.grad_remove(&mut gradients)?));
+            let gradients: Weights = leaves.into_iter().filter_map(gradient).collect();
+            Ok::<_, Error>((loss.without_autodiff().reshape([1, 1]), gradients))
         };
         let results: Vec<_> = self.on_threads(shards, differentiate).into_iter().collect::<Result<_, _>>()?;
         let (losses, mut gradients): (Vec<_>, Vec<_>) = results.into_iter().unzip();
@@ -70,27 +72,6 @@ impl Learner {
         .into_iter()
         .unzip();
         Ok(losses.into_iter().reduce(|sum, loss| sum + loss).expect("a batch has an item"))
-    }
-
-    /// These clips' part of the batch's mean cross-entropy (section 3.5).
-    fn loss_and_gradients(
-        &self,
-        graphs: &[Hypergraphs],
-        targets: Vec<f32>,
-        batch_size: usize,
-        noise: &mut fastrand::Rng,
-    ) -> Result<(Tensor<2>, Weights), Error> {
-        let device = self.device.clone().autodiff();
-        // Each thread has leaves of its own, and so a graph of its own.
-        let leaves: Weights =
-            self.weights.iter().map(|(name, it)| (name.clone(), it.clone().autodiff().require_grad())).collect();
-        let batch = Batch::new(graphs, &self.dimensions, Layout::best_for(&device), &device)?;
-        let logits = Network::new(self.architecture, &self.dimensions, &leaves)?.forward(&batch, Some(noise)).logits;
-        let targets = ops::matrix(targets, logits.dims(), &device);
-        let loss = (log_softmax(logits, 1) * targets).sum() / -(batch_size as f32);
-        let mut gradients = loss.backward();
-        let gradients = leaves.into_iter().filter_map(|(name, leaf)| Some((name, leaf.grad_remove(&mut gradients)?)));
-        Ok((loss.without_autodiff().reshape([1, 1]), gradients.collect()))
     }
 
     /// GPU work stays on the calling thread.

@@ -1,13 +1,14 @@
 //! From training examples to the network's inputs and targets.
 
-use std::borrow::Cow;
-
 use hypergrasp_model::Card;
 use hypergrasp_tracks::Hypergraphs;
 
 use crate::Settings;
 use crate::augment::{self, Augment};
 use crate::data::{Example, class_counts};
+use crate::loss::smoothed_target;
+
+const MOST_TEMPLATES_ON_TRIAL: usize = 3;
 
 pub(crate) struct Lessons {
     card: Card,
@@ -17,6 +18,8 @@ pub(crate) struct Lessons {
     frequencies: Vec<f64>,
     /// By class, the class of its mirror image, where the schema allows one.
     mirror_classes: Vec<Option<usize>>,
+    /// For discovery. If there are any, a clip shows only a few of these templates, drawn at random.
+    pub on_trial: Vec<usize>,
 }
 
 impl Lessons {
@@ -26,38 +29,38 @@ impl Lessons {
         let total: f64 = counts.iter().map(|(class, &count)| count as f64 * emphasis(class)).sum();
         let mirror = &card.encoder.schema.mirror;
         let mirror_class = |class: &String| {
-            let swap = mirror.swaps.iter().find_map(|[a, b]| (a == class).then_some(b).or((b == class).then_some(a)));
-            card.classes.binary_search(swap.unwrap_or(class)).ok().filter(|_| mirror.keeps_labels)
+            card.classes.iter().position(|it| it == mirror.label_of_image(class)).filter(|_| mirror.keeps_labels)
         };
         Self {
             card: card.clone(),
             augment: settings.augment,
             label_smoothing: settings.label_smoothing as f32,
             frequencies: training.iter().map(|it| emphasis(&it.label) * training.len() as f64 / total).collect(),
+            on_trial: Vec::new(),
             mirror_classes: card.classes.iter().map(mirror_class).collect(),
         }
     }
 
-    /// As many clips as there are, shuffled, each with a seed for its augmentation.
+    /// As many clips as there are, shuffled, as indices, each with a seed for its augmentation.
     ///
     /// Evenly spaced draws give each clip its frequency, rounded up or down: without balancing, exactly once.
-    pub fn draw_epoch<'a>(&self, training: &'a [Example], rng: &mut fastrand::Rng) -> Vec<(&'a Example, u64)> {
+    pub fn draw_epoch(&self, rng: &mut fastrand::Rng) -> Vec<(usize, u64)> {
         let (mut drawn, mut owed) = (Vec::new(), rng.f64());
-        for (example, frequency) in training.iter().zip(&self.frequencies) {
+        for (example, frequency) in self.frequencies.iter().enumerate() {
             owed += frequency;
             drawn.extend((0..owed as usize).map(|_| (example, rng.u64(..))));
             owed = owed.fract();
         }
         // Rounding errors could add or lose the very last draw.
-        drawn.resize(training.len(), (&training[0], 0));
+        drawn.resize(self.frequencies.len(), (0, 0));
         rng.shuffle(&mut drawn);
         drawn
     }
 
-    pub fn prepare(&self, items: &[(&Example, u64)]) -> (Cow<'static, [Hypergraphs]>, Vec<f32>) {
+    pub fn prepare(&self, training: &[Example], items: &[(usize, u64)]) -> (Vec<Hypergraphs>, Vec<f32>) {
         let Card { encoder, classes, .. } = &self.card;
         let (mut graphs, mut targets) = (Vec::new(), Vec::new());
-        for &(example, seed) in items {
+        for (example, seed) in items.iter().map(|&(index, seed)| (&training[index], seed)) {
             let mut rng = fastrand::Rng::with_seed(seed);
             let mut clip = example.clip.clone();
             let mut class = classes.binary_search(&example.label).expect("the classes come from the labels");
@@ -66,20 +69,24 @@ impl Lessons {
                 class = image;
             }
             self.augment.disturb(&mut clip, encoder, &mut rng);
-            graphs.push(encoder.hypergraphs(&clip));
-            let (floor, peak) = (self.label_smoothing / classes.len() as f32, 1.0 - self.label_smoothing);
-            targets.extend((0..classes.len()).map(|it| floor + peak * f32::from(it == class)));
+            let mut shown = encoder.hypergraphs(&clip);
+            if !self.on_trial.is_empty() {
+                let count = rng.usize(1..=MOST_TEMPLATES_ON_TRIAL);
+                shown = shown.with_only(&rng.choose_multiple(self.on_trial.iter().copied(), count));
+            }
+            graphs.push(shown);
+            targets.extend(smoothed_target(class, classes.len(), self.label_smoothing));
         }
-        (graphs.into(), targets)
+        (graphs, targets)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use hypergrasp_model::TrainingData;
-    use hypergrasp_tracks::{Encoder, Preset, Schema};
+    use hypergrasp_tracks::{Encoder, Preset, Schema, Target};
 
     use super::*;
+    use crate::data::examples;
 
     /// The target of a clip labelled "left", when every clip that may be mirrored is.
     fn target_under(schema: &str) -> Vec<f32> {
@@ -87,15 +94,9 @@ mod tests {
         settings.augment.mirror = 1.0;
         let encoder = Encoder::new(Schema::new(Preset::Paper, schema).unwrap(), settings.input);
         let recording = hypergrasp_simulate::scene(hypergrasp_simulate::Action::Wipe, 1);
-        let example = Example { clip: encoder.clip(&recording, &recording.segments[0]).0, label: "left".into() };
-        let card = Card {
-            preset: Preset::Paper,
-            architecture: settings.architecture,
-            encoder,
-            classes: vec!["left".into(), "right".into()],
-            training_data: TrainingData { description: String::new(), recordings: 1, clips: 1 },
-        };
-        Lessons::new(&settings, &card, std::slice::from_ref(&example)).prepare(&[(&example, 1)]).1
+        let example = Example { label: "left".into(), ..examples(&encoder, Target::Label, &recording).remove(0) };
+        let card = Card::new(Preset::Paper, settings.architecture, encoder, vec!["left".into(), "right".into()]);
+        Lessons::new(&settings, &card, std::slice::from_ref(&example)).prepare(&[example], &[(0, 1)]).1
     }
 
     #[test]

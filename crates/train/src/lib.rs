@@ -1,16 +1,29 @@
 //! Fits and scores networks. It touches no files and prints nothing, so a terminal and a page can both drive it.
 
+pub mod analysis;
 mod augment;
+pub mod calibration;
+mod card;
+pub mod comparison;
 pub mod data;
+pub mod discovery;
 mod learner;
 mod lessons;
+mod loss;
 pub mod metrics;
+pub mod probe;
 mod settings;
 mod trainer;
+mod transfer;
+mod validation;
+pub mod variants;
 
+pub use card::card_for;
 pub use learner::Learner;
+pub use loss::Loss;
 pub use settings::Settings;
-pub use trainer::{Epoch, Event, Trainer};
+pub use trainer::Trainer;
+pub use validation::{Epoch, KeepBy};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -20,8 +33,6 @@ pub enum Error {
     Data(String),
     #[error("the loss stopped being finite in epoch {epoch}; try a lower `learning_rate`")]
     NotFinite { epoch: usize },
-    #[error("stopped")]
-    Stopped,
     #[error(transparent)]
     Model(#[from] hypergrasp_model::Error),
     #[error(transparent)]

@@ -1,19 +1,23 @@
 //! Everything that decides a run's result, apart from its data. `--config` is a TOML file of the same shape.
 
 use hypergrasp_model::Architecture;
-use hypergrasp_tracks::{InputSettings, Preset};
+use hypergrasp_tracks::{InputSettings, Preset, Target};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use crate::Error;
 use crate::augment::Augment;
+use crate::{Error, KeepBy};
+
+const CLIPS_TO_SHOW: usize = 110_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     pub preset: Preset,
     pub seed: u32,
-    pub epochs: usize,
+    pub target: Target,
+    /// `None` leaves it to the amount of data.
+    pub epochs: Option<usize>,
     pub batch_size: usize,
     pub learning_rate: f64,
     pub weight_decay: f64,
@@ -23,6 +27,13 @@ pub struct Settings {
     pub class_balance: f64,
     /// Of the training clips, when the data has no validation split.
     pub validation_share: f64,
+    pub keep_by: KeepBy,
+    /// Whether to fit the checkpoint's temperatures to the validation clips.
+    pub calibrate: bool,
+    /// What a hyperedge's weight costs in the loss, for each member. Only a gated network can lower that.
+    pub sparsity: f64,
+    /// Whether to learn the templates, in place of the schema's.
+    pub discover: bool,
     pub architecture: Architecture,
     pub input: InputSettings,
     pub augment: Augment,
@@ -34,7 +45,8 @@ impl Settings {
         let paper = Self {
             preset,
             seed: 13,
-            epochs: 60,
+            target: Target::Label,
+            epochs: Some(60),
             batch_size: 16,
             learning_rate: 3e-4,
             weight_decay: 1e-4,
@@ -42,6 +54,10 @@ impl Settings {
             label_smoothing: 0.0,
             class_balance: 0.0,
             validation_share: 0.15,
+            keep_by: KeepBy::MacroF1,
+            calibrate: false,
+            sparsity: 0.0,
+            discover: false,
             architecture: Architecture::new(preset),
             input: InputSettings::new(preset),
             augment: Augment::default(),
@@ -49,11 +65,14 @@ impl Settings {
         match preset {
             Preset::Paper => paper,
             Preset::Default => Self {
-                epochs: 120,
+                epochs: None,
                 learning_rate: 2e-3,
                 weight_decay: 0.05,
                 label_smoothing: 0.05,
                 class_balance: 0.5,
+                keep_by: KeepBy::Loss,
+                calibrate: true,
+                sparsity: 0.05,
                 augment: Augment::ROBUST,
                 ..paper
             },
@@ -72,14 +91,19 @@ impl Settings {
         Ok(settings)
     }
 
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).expect("plain data")
+    }
+
     pub fn check(&self) -> Result<(), Error> {
         self.architecture.check()?;
         self.input.check()?;
-        let counts = [("epochs", self.epochs, 1.0, 1e6), ("batch_size", self.batch_size, 1.0, 65_536.0)];
+        let counts = [("epochs", self.epochs.unwrap_or(1), 1.0, 1e6), ("batch_size", self.batch_size, 1.0, 65_536.0)];
         let numbers = [
             ("learning_rate", self.learning_rate, 0.0, f64::from(f32::MAX)),
             ("weight_decay", self.weight_decay, 0.0, 100.0),
             ("label_smoothing", self.label_smoothing, 0.0, 1.0),
+            ("sparsity", self.sparsity, 0.0, 100.0),
             ("class_balance", self.class_balance, 0.0, 1.0),
             ("validation_share", self.validation_share, 0.0, 0.5),
         ];
@@ -93,14 +117,20 @@ impl Settings {
         }
     }
 
+    /// Unless they are set, a run takes about as long on a small data set as on a middling one.
+    pub fn epochs_for(&self, training_clips: usize) -> usize {
+        self.epochs.unwrap_or(CLIPS_TO_SHOW.div_ceil(training_clips).clamp(20, 300))
+    }
+
     /// A linear warm-up, then half a cosine down to zero. `step` counts from 0.
-    pub fn learning_rate_at(&self, step: usize, steps_per_epoch: usize) -> f32 {
+    pub fn learning_rate_at(&self, step: usize, training_clips: usize) -> f32 {
+        let (epochs, steps_per_epoch) = (self.epochs_for(training_clips), training_clips.div_ceil(self.batch_size));
         // A short run would otherwise end before its warm-up does.
-        let warmup = (self.warmup_epochs.min(self.epochs) * steps_per_epoch).min(self.epochs * steps_per_epoch / 2);
+        let warmup = (self.warmup_epochs.min(epochs) * steps_per_epoch).min(epochs * steps_per_epoch / 2);
         let factor = match step.checked_sub(warmup) {
             None => (step + 1) as f64 / warmup as f64,
             Some(since) => {
-                let progress = since as f64 / (self.epochs * steps_per_epoch - warmup) as f64;
+                let progress = since as f64 / (epochs * steps_per_epoch - warmup) as f64;
                 (1.0 + (std::f64::consts::PI * progress).cos()) / 2.0
             }
         };
@@ -123,7 +153,7 @@ mod tests {
 
     #[test]
     fn the_rate_warms_up_for_five_epochs_and_then_follows_a_cosine() {
-        let rate = |step| Settings::new(Preset::Paper).learning_rate_at(step, 10);
+        let rate = |step| Settings::new(Preset::Paper).learning_rate_at(step, 160);
         for (step, expected) in [(0, 6e-6), (24, 1.5e-4), (49, 3e-4), (50, 3e-4), (325, 1.5e-4), (599, 0.0)] {
             assert!((rate(step) - expected).abs() < 1e-8, "step {step}: {}", rate(step));
         }

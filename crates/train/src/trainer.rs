@@ -1,7 +1,5 @@
 //! Epochs, validation, and the state from which a run resumes.
 
-use std::ops::ControlFlow;
-
 use burn::tensor::{Device, Tensor};
 use fastrand::Rng;
 use hypergrasp_model::storage::Format;
@@ -10,27 +8,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::Example;
 use crate::lessons::Lessons;
-use crate::metrics::{Scores, outcomes};
-use crate::{Error, Learner, Settings};
+use crate::metrics::logits;
+use crate::transfer::carry_over;
+use crate::{Epoch, Error, Learner, Loss, Settings};
 
 const STATE: Format = Format { name: "hypergrasp-training-state", version: 1 };
 const MOMENT_NAMES: [&str; 2] = ["mean", "square"];
 /// Reading the loss stalls a GPU, so there it is checked less often than at every step.
 const GPU_STEPS_BETWEEN_CHECKS: usize = 100;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Epoch {
-    /// From 1.
-    pub number: usize,
-    pub loss: f64,
-    pub validation_accuracy: Option<f64>,
-    pub validation_macro_f1: Option<f64>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub enum Event {
-    /// A batch was learned from; this many have been since the run began.
-    Stepped { steps_taken: usize },
+/// An epoch that has begun.
+struct Lap {
+    rng: Rng,
+    order: Vec<(usize, u64)>,
+    steps_done: usize,
+    summed_loss: Tensor<2>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,8 +38,10 @@ pub struct Trainer {
     learner: Learner,
     training: Vec<Example>,
     validation: Vec<Example>,
-    lessons: Lessons,
+    pub(crate) lessons: Lessons,
+    loss: Loss,
     history: Vec<Epoch>,
+    lap: Option<Lap>,
 }
 
 impl Trainer {
@@ -61,15 +55,15 @@ impl Trainer {
     ) -> Self {
         let mut weights = Network::fresh_weights(card.architecture, &card.dimensions(), settings.seed.into());
         if let Some(start) = start {
-            let keeps_head = start.card.classes == card.classes;
-            weights
-                .extend(start.weights.clone().into_iter().filter(|(name, _)| keeps_head || !name.starts_with("head.")));
+            carry_over(start, &card, &mut weights);
         }
         Self {
             lessons: Lessons::new(&settings, &card, &training),
-            learner: Learner::new(card.architecture, card.dimensions(), weights, device),
+            loss: Loss::new(&card),
+            learner: Learner::new(weights, device),
             device: device.clone(),
             history: Vec::new(),
+            lap: None,
             settings,
             card,
             training,
@@ -85,57 +79,83 @@ impl Trainer {
         self.training.len().div_ceil(self.settings.batch_size)
     }
 
-    /// The epoch with the highest validation macro-F1; the latest of equals, and so the last without validation.
-    pub fn best_epoch(&self) -> Option<&Epoch> {
-        let score = |epoch: &Epoch| epoch.validation_macro_f1.unwrap_or(0.0);
-        self.history.iter().max_by(|a, b| score(a).total_cmp(&score(b)))
+    pub fn epochs(&self) -> usize {
+        self.settings.epochs_for(self.training.len())
     }
 
-    /// Runs the next epoch, and returns the network as it then is. After an error the trainer is of no further use.
-    pub fn run_epoch(&mut self, mut listen: impl FnMut(Event) -> ControlFlow<()>) -> Result<Checkpoint, Error> {
-        let number = self.history.len() + 1;
-        // All chance follows from the seed and the epoch, so a resumed run needs no generator's state.
-        let mut rng = Rng::with_seed(u64::from(self.settings.seed) << 32 | number as u64).fork();
-        self.device.seed(rng.u64(..));
-        let order = self.lessons.draw_epoch(&self.training, &mut rng);
+    pub fn best_epoch(&self) -> Option<&Epoch> {
+        self.settings.keep_by.best(&self.history)
+    }
 
-        let steps = self.steps_per_epoch();
-        let check_every = if ops::is_cpu(&self.device) { 1 } else { GPU_STEPS_BETWEEN_CHECKS };
-        let (mut total, mut loss) = (Tensor::zeros([1, 1], &self.device), 0.0);
-        for (index, items) in order.chunks(self.settings.batch_size).enumerate() {
-            let rates =
-                [self.settings.learning_rate_at(self.learner.steps_taken, steps), self.settings.weight_decay as f32];
-            total = total
-                + self.learner.step(items, |items| self.lessons.prepare(items), rates, &mut rng)? * items.len() as f32;
-            if (index + 1) % check_every == 0 || index + 1 == steps {
-                loss = f64::from(pollster::block_on(ops::read(total.clone()))?[0]) / order.len() as f64;
-                if !loss.is_finite() {
-                    return Err(Error::NotFinite { epoch: number });
-                }
+    pub fn steps_taken(&self) -> usize {
+        self.learner.steps_taken
+    }
+
+    /// Learns from one batch. If that ends an epoch, it returns the network as it then is, calibrated.
+    ///
+    /// After an error the trainer is of no further use.
+    pub fn step(&mut self) -> Result<Option<Checkpoint>, Error> {
+        let (number, batch_size) = (self.history.len() + 1, self.settings.batch_size);
+        let mut lap = self.lap.take().unwrap_or_else(|| {
+            // All chance follows from the seed and the epoch, so a resumed run needs no generator's state.
+            let mut rng = Rng::with_seed(u64::from(self.settings.seed) << 32 | number as u64).fork();
+            self.device.seed(rng.u64(..));
+            Lap {
+                order: self.lessons.draw_epoch(&mut rng),
+                rng,
+                steps_done: 0,
+                summed_loss: Tensor::zeros([1, 1], &self.device),
             }
-            if listen(Event::Stepped { steps_taken: self.learner.steps_taken }).is_break() {
-                return Err(Error::Stopped);
+        });
+        let items = lap.order.chunks(batch_size).nth(lap.steps_done).expect("the epoch has not ended");
+        let rate = self.settings.learning_rate_at(self.learner.steps_taken, lap.order.len());
+        // Hyperedges cost nothing until the network beats chance. Or on a hard task every gate would close for good.
+        let learned = self.history.last().map_or(0.0, |epoch| 1.0 - epoch.loss / (self.card.classes.len() as f64).ln());
+        self.loss.sparsity = (self.settings.sparsity * learned.max(0.0).powi(2)) as f32;
+        let loss_of = |weights: &Weights, items: &[_], device: &Device, noise: &mut Rng| {
+            let (graphs, targets) = self.lessons.prepare(&self.training, items);
+            self.loss.of(weights, &graphs, targets, device, noise)
+        };
+        let mean = self.learner.step(items, loss_of, [rate, self.settings.weight_decay as f32], &mut lap.rng)?;
+        lap.summed_loss = lap.summed_loss + mean * items.len() as f32;
+        lap.steps_done += 1;
+
+        let is_last = lap.steps_done == self.steps_per_epoch();
+        if is_last || ops::is_cpu(&self.device) || lap.steps_done.is_multiple_of(GPU_STEPS_BETWEEN_CHECKS) {
+            let loss = f64::from(pollster::block_on(ops::read(lap.summed_loss.clone()))?[0]) / lap.order.len() as f64;
+            if !loss.is_finite() {
+                return Err(Error::NotFinite { epoch: number });
+            }
+            if is_last {
+                return self.end_epoch(number, loss).map(Some);
             }
         }
+        self.lap = Some(lap);
+        Ok(None)
+    }
 
-        let checkpoint = Checkpoint { card: self.card.clone(), weights: on_cpu(self.learner.weights.clone()) };
-        let scores = self.validate(&checkpoint).map_err(|error| match error {
+    fn end_epoch(&mut self, number: usize, loss: f64) -> Result<Checkpoint, Error> {
+        let mut checkpoint = Checkpoint { card: self.card.clone(), weights: on_cpu(self.learner.weights.clone()) };
+        let logits = self.validate(&checkpoint).map_err(|error| match error {
             Error::Model(hypergrasp_model::Error::NotFinite) => Error::NotFinite { epoch: number },
             other => other,
         })?;
-        let (validation_accuracy, validation_macro_f1) = scores.map(|it| (it.accuracy, it.macro_f1)).unzip();
-        self.history.push(Epoch { number, loss, validation_accuracy, validation_macro_f1 });
+        let (epoch, temperature) = Epoch::new(number, loss, &self.card, &self.validation, &logits);
+        if self.settings.calibrate {
+            checkpoint.card.calibration.temperature = temperature;
+        }
+        self.history.push(epoch);
         Ok(checkpoint)
     }
 
-    fn validate(&self, checkpoint: &Checkpoint) -> Result<Option<Scores>, Error> {
+    fn validate(&self, checkpoint: &Checkpoint) -> Result<Vec<Vec<f32>>, Error> {
         let model = Model::new(checkpoint.clone(), &self.device)?;
         // No loss has seen the last update yet, so even a run without validation tries the weights.
-        outcomes(&model, &self.training[..1])?;
+        logits(&model, &self.training[..1])?;
         if !checkpoint.weights.values().all(|it| ops::host_values(it).iter().all(|value| value.is_finite())) {
             return Err(hypergrasp_model::Error::NotFinite.into());
         }
-        Ok(Some(Scores::new(&outcomes(&model, &self.validation)?)).filter(|scores| scores.clips > 0))
+        logits(&model, &self.validation)
     }
 
     /// Between epochs: all that [`Self::restore`] needs to go on to the same result.

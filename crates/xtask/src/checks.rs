@@ -29,18 +29,21 @@ pub fn run(project: &Project, only: &[Stage]) -> Result<()> {
     let stages = if only.is_empty() { Stage::value_variants() } else { only };
     stages.iter().try_for_each(|&stage| run_stage(project, stage))?;
     if std::env::var_os(REAL_DATA).is_none() {
-        println!("SKIPPED: the tests on CAD-120. To run them, set {REAL_DATA} to a folder with cad120.tar.xz.");
+        println!(
+            "SKIPPED: the tests on real data. To run them, set {REAL_DATA} to a folder with cad120.tar.xz and ecat.tar.xz."
+        );
     }
     Ok(())
 }
 
 fn run_stage(project: &Project, stage: Stage) -> Result<()> {
     let shell = project.shell()?;
-    let end_to_end = |suite: &str| {
+    let end_to_end = |suites: &[&str]| {
+        let suites = suites.iter().map(|suite| format!("--test={suite}"));
         cmd!(shell, "cargo build --locked --release").run()?;
         shell.set_var("HYPERGRASP_BINARIES", project.target.join("release"));
         let real_data = std::env::var_os(REAL_DATA).map(|_| "--include-ignored");
-        cmd!(shell, "cargo test --locked --package hypergrasp-tests --test {suite} -- --test-threads 2 --show-output {real_data...}").run()
+        cmd!(shell, "cargo test --locked --package hypergrasp-tests {suites...} -- --test-threads 2 --show-output {real_data...}").run()
     };
     match stage {
         Stage::Style => {
@@ -63,11 +66,11 @@ fn run_stage(project: &Project, stage: Stage) -> Result<()> {
             ensure_gpu_driver()?;
             cmd!(shell, "cargo test --locked --release --lib --tests -- --include-ignored --skip on_cuda").run()?;
         }
-        Stage::Cli => end_to_end("cli")?,
+        Stage::Cli => end_to_end(&["cli", "study"])?,
         Stage::Browser => {
             ensure_chromium()?;
             site::build(project)?;
-            end_to_end("browser")?;
+            end_to_end(&["browser"])?;
         }
         Stage::Install => {
             let (folder, target) = (shell.create_temp_dir()?, &project.target);

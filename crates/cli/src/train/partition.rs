@@ -3,20 +3,20 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use hypergrasp_model::{Card, TrainingData};
-use hypergrasp_tracks::{Encoder, Split};
-use hypergrasp_train::data::{Example, carve_validation, class_counts, examples};
+use anyhow::{Context, Result, bail};
+use hypergrasp_model::Card;
+use hypergrasp_tracks::{Encoder, Split, Target};
+use hypergrasp_train::card_for;
+use hypergrasp_train::data::{Example, carve_validation, examples};
 
 use super::plan::Plan;
 use crate::files::{TracksFile, digest_each, json_files};
 use crate::holdout::Placement;
-use crate::terminal::note;
-
-const WARNINGS_SHOWN: usize = 5;
 
 pub struct Partition {
     pub card: Card,
+    pub warnings: Vec<String>,
+    pub training_files: Vec<PathBuf>,
     pub validation_files: Vec<PathBuf>,
     pub test_files: Vec<PathBuf>,
     /// Training, validation and test.
@@ -39,14 +39,19 @@ impl Partition {
     /// Also returns the training and validation clips.
     pub fn read(data: &Path, plan: &Plan) -> Result<(Self, [Vec<Example>; 2])> {
         let mut encoder = Encoder::new(plan.schema.clone(), plan.settings.input);
+        encoder.check()?;
         encoder.seen.appearance_width = plan.inherited.as_ref().map_or(0, |seen| seen.appearance_width);
         let sources = digest_each(&json_files(data)?, plan.uses_appearance(), |file| {
-            Source::new(plan.holdout.place(&file, data), file, &encoder)
+            Source::new(plan.holdout.place(&file, data), file, &encoder, plan.settings.target)
         });
         let mut sources = sources.into_iter().collect::<Result<Vec<_>>>()?;
         plan.holdout.check(sources.iter().map(|source| &source.placement))?;
         set_copies_aside(&mut sources);
-        check(&sources)?;
+        check_appearance(&sources)?;
+        let named = |source: &Source| {
+            Vec::from_iter(source.warnings.iter().map(|it| format!("{}: {it}", source.path.display())))
+        };
+        let mut warnings: Vec<_> = sources.iter().flat_map(named).collect();
         if !sources.iter().any(|source| source.is(Split::Val)) {
             let mut pool: Vec<_> = sources.iter_mut().filter(|source| source.is(Split::Train)).collect();
             let recordings: Vec<_> = pool.iter().map(|source| source.examples.as_slice()).collect();
@@ -65,11 +70,15 @@ impl Partition {
         let training: Vec<_> =
             sources.into_iter().filter(|it| it.is(Split::Train)).flat_map(|it| it.examples).collect();
 
-        let card = card(plan, encoder, &training, training_files.len())?;
+        let card = card_for(&plan.settings, encoder, plan.inherited.as_ref(), &training, training_files.len())?;
+        warnings.splice(..0, label_warnings(&card));
         // Read again, since the encoder now knows what training had; `eval` would see them just so.
-        let validation = read_examples(&card.encoder, &validation_files)?;
+        let validation = read_examples(&card, &validation_files)?;
         let checksum = xxhash_rust::xxh3::xxh3_64(&checksums);
-        Ok((Self { card, validation_files, test_files, clip_counts, checksum }, [training, validation]))
+        Ok((
+            Self { card, warnings, training_files, validation_files, test_files, clip_counts, checksum },
+            [training, validation],
+        ))
     }
 
     pub fn describe(&self) -> String {
@@ -78,9 +87,16 @@ impl Partition {
     }
 }
 
-pub fn read_examples(encoder: &Encoder, paths: &[PathBuf]) -> Result<Vec<Example>> {
-    let files = digest_each(paths, encoder.seen.appearance_width > 0, |file| Ok(examples(encoder, &file.recording)));
-    Ok(files.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+pub fn read_examples(card: &Card, paths: &[PathBuf]) -> Result<Vec<Example>> {
+    Ok(examples_by_file(card, paths)?.into_iter().flatten().collect())
+}
+
+pub fn examples_by_file(Card { encoder, target, .. }: &Card, paths: &[PathBuf]) -> Result<Vec<Vec<Example>>> {
+    let files = digest_each(paths, encoder.seen.appearance_width > 0, |file| {
+        encoder.check_appearance(&file.recording)?;
+        Ok(examples(encoder, *target, &file.recording))
+    });
+    files.into_iter().collect()
 }
 
 impl Source {
@@ -88,11 +104,16 @@ impl Source {
         placement: Placement,
         TracksFile { path, recording, checksum }: TracksFile,
         encoder: &Encoder,
+        target: Target,
     ) -> Result<Self> {
         encoder.check_appearance(&recording)?;
         let mut source = Self {
-            clips: recording.segments.iter().filter(|segment| segment.label.is_some()).count(),
-            examples: if placement.split == Some(Split::Train) { examples(encoder, &recording) } else { Vec::new() },
+            clips: recording.segments.iter().filter(|segment| target.of(segment).is_some()).count(),
+            examples: if placement.split == Some(Split::Train) {
+                examples(encoder, target, &recording)
+            } else {
+                Vec::new()
+            },
             warnings: encoder.warnings(&recording),
             appearance_width: recording.appearance.map_or(0, |appearance| appearance.width),
             path,
@@ -132,7 +153,7 @@ fn set_copies_aside(sources: &mut [Source]) {
     }
 }
 
-fn check(sources: &[Source]) -> Result<()> {
+fn check_appearance(sources: &[Source]) -> Result<()> {
     let first = sources.first().context("found no tracks file")?;
     if let Some(other) = sources.iter().find(|source| source.appearance_width != first.appearance_width) {
         let [first, other] = [first, other].map(|it| format!("{} has {}", it.path.display(), it.appearance_width));
@@ -140,42 +161,18 @@ fn check(sources: &[Source]) -> Result<()> {
             "the number of appearance features differs: {first} and {other}; `input.appearance = false` ignores them"
         );
     }
-    let warnings: Vec<_> = sources.iter().flat_map(|it| it.warnings.iter().map(move |text| (&it.path, text))).collect();
-    for (path, warning) in warnings.iter().take(WARNINGS_SHOWN) {
-        note(format_args!("warning: {}: {warning}", path.display()));
-    }
-    if warnings.len() > WARNINGS_SHOWN {
-        note(format_args!("There are {} more warnings.", warnings.len() - WARNINGS_SHOWN));
-    }
     Ok(())
 }
 
-fn card(
-    Plan { settings, schema, inherited, .. }: &Plan,
-    encoder: Encoder,
-    training: &[Example],
-    recordings: usize,
-) -> Result<Card> {
-    let classes: Vec<_> = class_counts(training).into_keys().map(String::from).collect();
-    ensure!(classes.len() >= 2, "training needs labelled segments of two or more classes, and found {classes:?}");
+fn label_warnings(Card { classes, encoder, target, .. }: &Card) -> Vec<String> {
+    let mut warnings = Vec::new();
     if classes.iter().map(|class| class.to_lowercase()).collect::<BTreeSet<_>>().len() < classes.len() {
-        note("warning: some labels differ only in letter case, and are trained as different classes.");
+        warnings.push("Some labels differ only in letter case, and are trained as different classes.".into());
     }
-    // A misspelt swap would teach the mirror image under the wrong label.
-    if let Some(name) = schema.mirror.swaps.iter().flatten().find(|name| !classes.contains(name)) {
-        bail!("the schema's `mirror.swaps` names {name:?}, but no training clip has that label");
+    let members = encoder.schema.families.values().flatten().filter(|_| *target == Target::Label);
+    let strangers: BTreeSet<_> = members.filter(|name| !classes.contains(name)).collect();
+    if !strangers.is_empty() {
+        warnings.push(format!("The schema's families name {strangers:?}, which no training clip has as its label."));
     }
-    let clips = training.iter().map(|example| &example.clip);
-    ensure!(
-        clips.clone().any(|clip| clip.cast.iter().any(Option::is_some)),
-        "no track fills a role in any training clip; `hypergrasp check` shows why"
-    );
-    let mut encoder = encoder.fitted_to(clips, schema.mirror.keeps_labels && settings.augment.mirror > 0.0);
-    if let Some(earlier) = inherited {
-        encoder.seen.inherit(earlier);
-    }
-    let description = Some(schema.description.trim()).filter(|text| !text.is_empty());
-    let description = description.unwrap_or("Recordings without a description.").into();
-    let training_data = TrainingData { description, recordings, clips: training.len() };
-    Ok(Card { preset: settings.preset, architecture: settings.architecture, encoder, classes, training_data })
+    warnings
 }

@@ -1,15 +1,55 @@
 //! What the flags and their files ask for. A run stores it, so `--resume` needs no flag repeated.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result, bail, ensure};
 use hypergrasp_import::read_text;
 use hypergrasp_model::Checkpoint;
-use hypergrasp_tracks::{Preset, Schema, Seen};
+use hypergrasp_tracks::{Preset, Schema, Seen, Target};
 use hypergrasp_train::Settings;
+use hypergrasp_train::discovery::Choice;
 use serde::{Deserialize, Serialize};
 
-use super::Train;
 use crate::files::read_schema;
 use crate::holdout::Holdout;
+
+#[derive(clap::Args)]
+pub struct Recipe {
+    #[arg(long, value_name = "NAME", value_parser = ["hypergraph"])]
+    model: Option<String>,
+    /// [default: default]
+    #[arg(long)]
+    preset: Option<PresetChoice>,
+    /// Roles and templates, in place of DATA/schema.toml
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
+    /// Settings that differ from the preset's, as TOML
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// [default: by the amount of data]
+    #[arg(long, value_name = "N")]
+    epochs: Option<usize>,
+    /// Learn this one of the segments' `parts`, in place of their label
+    #[arg(long, value_name = "PART", value_parser = Target::PARTS.map(Target::name))]
+    target: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum PresetChoice {
+    /// The best that we can make
+    Default,
+    /// The paper, to the letter; weak without appearance features
+    Paper,
+}
+
+impl From<PresetChoice> for Preset {
+    fn from(choice: PresetChoice) -> Self {
+        match choice {
+            PresetChoice::Default => Self::Default,
+            PresetChoice::Paper => Self::Paper,
+        }
+    }
+}
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -24,10 +64,12 @@ pub struct Plan {
 pub struct Record {
     pub plan: Plan,
     pub data_checksum: u64,
+    /// Empty unless the templates were learned.
+    pub discovered: Vec<Choice>,
 }
 
 impl Plan {
-    pub fn new(flags: &Train, saved: Option<&Self>, start: Option<&Checkpoint>) -> Result<Self> {
+    pub fn new(flags: &Recipe, data: &Path, saved: Option<&Self>, start: Option<&Checkpoint>) -> Result<Self> {
         let start = start.map(|start| &start.card);
         let preset = (flags.preset.map(Preset::from))
             .or(saved.map(|plan| plan.settings.preset))
@@ -42,20 +84,24 @@ impl Plan {
         if let Some(path) = &flags.config {
             settings = settings.overridden(&read_text(path)?).with_context(|| path.display().to_string())?;
         }
-        settings.epochs = flags.epochs.unwrap_or(settings.epochs);
-        settings.seed = flags.seed.unwrap_or(settings.seed);
+        settings.epochs = flags.epochs.or(settings.epochs);
+        let is_named = |part: &Target| flags.target.as_deref() == Some(part.name());
+        settings.target = Target::PARTS.into_iter().find(is_named).unwrap_or(settings.target);
         settings.check()?;
 
         let mut schema = match saved {
             Some(plan) if flags.schema.is_none() => plan.schema.clone(),
-            _ => read_schema(preset, flags.schema.as_deref(), &flags.data)?,
+            _ => read_schema(preset, flags.schema.as_deref(), data)?,
         };
         if let Some(card) = start {
             let fits = network == Some((settings.architecture, settings.input));
             ensure!(fits, "--init takes `architecture` and `input` from its checkpoint; remove them from --config");
             let Schema { roles, templates, .. } = &card.encoder.schema;
-            let fits = (roles, templates) == (&schema.roles, &schema.templates);
-            ensure!(fits, "--init needs the roles and templates of its checkpoint; give its schema with --schema");
+            ensure!(*roles == schema.roles, "--init needs the roles of its checkpoint; give its schema with --schema");
+            // Its weights are tied to its templates, which may have been discovered.
+            let are_its_own = schema.templates == *templates || schema.templates == Schema::new(preset, "")?.templates;
+            ensure!(are_its_own, "--init takes the templates of its checkpoint; remove `templates` from the schema");
+            schema.templates.clone_from(templates);
             // The earlier data keeps its credit.
             let credit = format!(" Fine-tuned from a model of: {}", card.training_data.description);
             if !schema.description.ends_with(&credit) {
@@ -64,7 +110,7 @@ impl Plan {
         }
         Ok(Self {
             settings,
-            holdout: saved.map(|plan| plan.holdout.clone()).unwrap_or_default().under(&flags.holdout)?,
+            holdout: saved.map(|plan| plan.holdout.clone()).unwrap_or_default(),
             schema,
             inherited: start.map(|card| card.encoder.seen.clone()).or_else(|| saved?.inherited.clone()),
         })

@@ -11,21 +11,26 @@ pub(super) struct Incidence {
     present: Tensor<3>,
     /// `[steps, templates, roles]`; all zero for a template that cannot form.
     members: Tensor<3>,
+    /// `[steps, 1, templates]`: the candidates, vacant ones too.
+    rivals: Tensor<3>,
 }
 
 impl Incidence {
     pub fn new(lists: &packed::Incidence, roles: usize, device: &Device) -> Self {
         let &packed::Incidence { steps, templates, .. } = lists;
         let (mut present, mut members) = (vec![0.0; steps * roles], vec![0.0; steps * templates * roles]);
+        let mut rivals = vec![0.0; steps * templates];
         for &(step, role) in &lists.nodes {
             present[step * roles + role] = 1.0;
         }
         for candidate in &lists.candidates {
             let row = candidate.step * templates + candidate.template;
+            rivals[row] = 1.0;
             candidate.members.iter().for_each(|role| members[row * roles + role] = 1.0);
         }
         Self {
             present: ops::matrix(present, [steps, roles], device).unsqueeze_dim(1),
+            rivals: ops::matrix(rivals, [steps, templates], device).unsqueeze_dim(1),
             members: ops::matrix(members, [steps * templates, roles], device).reshape([steps, templates, roles]),
         }
     }
@@ -41,7 +46,7 @@ impl Incidence {
             let is_earlier = lead(order.unsqueeze()).lower_elem(0.0).float();
             let is_ahead =
                 relevance_lead.clone().greater_elem(0.0).float() + relevance_lead.equal_elem(0.0).float() * is_earlier;
-            let ahead = (is_ahead * kept.clone().swap_dims(1, 2)).sum_dim(2);
+            let ahead = (is_ahead * self.rivals.clone()).sum_dim(2);
             kept = kept * ahead.lower_elem(keep as f32).float();
         }
         let incidence = self.members.clone() * kept.clone();

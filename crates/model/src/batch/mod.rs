@@ -34,9 +34,11 @@ pub struct Batch {
     pub(crate) categories: Indices,
     /// `[candidates, 3]`
     pub(crate) predicates: Tensor<2>,
+    /// `[candidates, relations]`
+    pub(crate) relations: Tensor<2>,
     pub(crate) templates: Indices,
-    /// Each clip's steps that lie in its segment and show anything. Every step has a link's row, even in a part.
-    pub(crate) steps_to_clips: Links,
+    /// `[clips, 1, steps]`: 1 for the steps that lie in their segment and show anything. It is whole even in a part.
+    pub(crate) attended: Tensor<3>,
     /// What to add to a slot of this part, to count it across all the clips.
     pub(crate) first_slot: usize,
     incidence: Incidence,
@@ -88,7 +90,7 @@ impl Batch {
         layout: Layout,
         device: &Device,
     ) -> Result<Self, Error> {
-        let &Dimensions { roles, templates, appearance, features, steps, .. } = dimensions;
+        let &Dimensions { roles, templates, appearance, features, relations, steps, .. } = dimensions;
         let (all_steps, width) = (part.len(), appearance + features);
         let place =
             |clip: usize, step: usize| part.contains(&(clip * steps + step)).then(|| clip * steps + step - part.start);
@@ -104,6 +106,7 @@ impl Batch {
         let (mut values, mut predicates) = (vec![0.0; node_rows * width], vec![0.0; edge_rows * PREDICATES]);
         let (mut role_of, mut category_of, mut template_of) =
             (vec![0; node_rows], vec![0; node_rows], vec![0; edge_rows]);
+        let mut relation_values = vec![0.0; edge_rows * relations];
         let mut attended = vec![0.0; clips.len() * steps];
         let (mut nodes, mut candidates) = (Vec::new(), Vec::new());
         for (index, clip) in clips.iter().enumerate() {
@@ -121,10 +124,11 @@ impl Batch {
                 (role_of[row], category_of[row]) = (node.role as u32, node.category as u32);
                 nodes.push((step, node.role));
             }
-            for candidate in &clip.candidates {
+            for (candidate, description) in clip.candidates.iter().zip(clip.relations.chunks_exact(relations)) {
                 let Some(step) = place(index, candidate.step) else { continue };
                 let row = row_of(step * templates + candidate.template, candidates.len());
                 predicates[row * PREDICATES..][..PREDICATES].copy_from_slice(&candidate.predicates);
+                relation_values[row * relations..][..relations].copy_from_slice(description);
                 template_of[row] = candidate.template as u32;
                 candidates.push(hypergrasp_tracks::hypergraph::Hyperedge { step, ..*candidate });
             }
@@ -135,8 +139,9 @@ impl Batch {
             roles: role_of.into(),
             categories: category_of.into(),
             predicates: ops::matrix(predicates, [edge_rows, PREDICATES], device),
+            relations: ops::matrix(relation_values, [edge_rows, relations], device),
             templates: template_of.into(),
-            steps_to_clips: Links::Dense(ops::matrix(attended, [clips.len(), steps], device).unsqueeze_dim(1)),
+            attended: ops::matrix(attended, [clips.len(), steps], device).unsqueeze_dim(1),
             first_slot: part.start * templates,
             incidence: match layout {
                 Layout::Dense => Incidence::Dense(Box::new(dense::Incidence::new(&occupancy, roles, device))),

@@ -31,17 +31,17 @@ impl Incidence {
             let rivals = candidates[next_candidate..].iter().take_while(|it| it.step == step).count();
             let rivals = next_candidate..next_candidate + rivals;
             (next_node, next_candidate) = (here.end, rivals.end);
-            if rivals.is_empty() {
-                lone_to_steps.extend(here.map(|row| (step, row)));
-                continue;
-            }
             let is_ahead =
                 |other: usize, row: usize| alpha[other] > alpha[row] || alpha[other] == alpha[row] && other < row;
             let is_kept =
                 |&row: &usize| rivals.len() <= keep || rivals.clone().filter(|&it| is_ahead(it, row)).count() < keep;
             let (first_node, first_edge) = (joined_rows.len(), kept_rows.len());
+            kept_rows.extend(rivals.clone().filter(is_kept).filter(|&row| !candidates[row].members.is_empty()));
+            if kept_rows.len() == first_edge {
+                lone_to_steps.extend(here.map(|row| (step, row)));
+                continue;
+            }
             joined_rows.extend(here);
-            kept_rows.extend(rivals.clone().filter(is_kept));
 
             let (joined, kept) = (first_node..joined_rows.len(), first_edge..kept_rows.len());
             let is_member =

@@ -1,0 +1,67 @@
+//! What a checkpoint says of itself, from the clips that it is to learn.
+
+use std::collections::BTreeMap;
+
+use hypergrasp_model::{Card, TrainingData};
+use hypergrasp_tracks::{Encoder, Seen, Target};
+
+use crate::data::{Example, class_counts};
+use crate::{Error, Settings};
+
+/// `encoder` is the one that read `training`. `inherited` is what the starting weights have seen, if they are not fresh.
+pub fn card_for(
+    settings: &Settings,
+    encoder: Encoder,
+    inherited: Option<&Seen>,
+    training: &[Example],
+    recordings: usize,
+) -> Result<Card, Error> {
+    let classes: Vec<_> = class_counts(training).into_keys().map(String::from).collect();
+    let (schema, clips) = (&encoder.schema, training.iter().map(|example| &example.clip));
+    if classes.len() < 2 {
+        return Err(Error::Data(format!(
+            "training needs labelled segments of two or more classes, and found {classes:?}"
+        )));
+    }
+    // A misspelt swap would teach the mirror image under the wrong label.
+    if let Some(name) = schema.mirror.swaps.iter().flatten().find(|name| !classes.contains(name)) {
+        return Err(Error::Data(format!(
+            "the schema's `mirror.swaps` names {name:?}, but no training clip has that label"
+        )));
+    }
+    if clips.clone().all(|clip| clip.cast.iter().all(Option::is_none)) {
+        return Err(Error::Data("no track fills a role in any training clip; `hypergrasp check` shows why".into()));
+    }
+
+    let description = Some(schema.description.trim()).filter(|text| !text.is_empty());
+    let description = description.unwrap_or("Recordings without a description.").into();
+    let last_step = settings.input.sampling.inside().end - 1;
+    let mut durations: Vec<_> = clips.clone().filter_map(|clip| Some(clip.steps[last_step]?.time_secs)).collect();
+    durations.sort_by(f32::total_cmp);
+    let median_clip_secs = durations[durations.len() / 2].max(1e-3);
+
+    let is_mirrored = schema.mirror.keeps_labels && settings.augment.mirror > 0.0;
+    let mut encoder = encoder.fitted_to(clips, is_mirrored);
+    if let Some(earlier) = inherited {
+        encoder.seen.inherit(earlier);
+    }
+    let parts = Target::PARTS.into_iter().filter(|_| settings.target == Target::Label);
+    Ok(Card {
+        target: settings.target,
+        parts: parts.filter_map(|part| Some((part, part_by_class(part, training)?))).collect(),
+        training_data: TrainingData { description, recordings, clips: training.len(), median_clip_secs },
+        ..Card::new(settings.preset, settings.architecture, encoder, classes)
+    })
+}
+
+/// `None` unless the label decides this part, and the part is not the same throughout.
+fn part_by_class(part: Target, training: &[Example]) -> Option<Vec<String>> {
+    let mut values = BTreeMap::new();
+    for example in training {
+        let value = part.of(&example.segment)?;
+        if *values.entry(&example.label).or_insert_with(|| value.clone()) != value {
+            return None;
+        }
+    }
+    Some(Vec::from_iter(values.into_values())).filter(|values| values.iter().any(|value| *value != values[0]))
+}
