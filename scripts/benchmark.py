@@ -76,6 +76,11 @@ def browser(rounds: int) -> None:
     print(f"| Download before the first prediction, gzipped | {megabytes:.2f} MB | | | under 1.5 MB |")
     time = median(run["first_prediction_ms"] for run in runs)
     print(f"| Page open to first prediction, localhost, cold | {time:.0f} ms | | | under 1 s |")
+    for case in runs[0]["edit_ms"]:
+        time = median(median(run["edit_ms"][case][WARM_UP_RUNS:]) for run in runs)
+        print(f"| An edit, from the click to the new views: {case} | {time:.0f} ms | | | under 50 ms |")
+    time = median(run["learning_secs"] for run in runs)
+    print(f"| Training in the page, to 80% held-out accuracy | {time:.0f} s | | | under 20 s |")
 
 
 def main() -> None:

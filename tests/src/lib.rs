@@ -1,5 +1,6 @@
 //! What the end-to-end tests share. They run the built binaries and the built site; `cargo xtask test` builds both.
 
+pub mod driver;
 pub mod page;
 
 use std::path::{Path, PathBuf};

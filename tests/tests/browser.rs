@@ -1,6 +1,6 @@
-//! The site in Chromium.
+//! Opening files and running the model, in each browser and on each back end.
 
-use hypergrasp_tests::page::{Gpu, Page};
+use hypergrasp_tests::page::{Browser, Page};
 use hypergrasp_tests::{Scratch, coffee, difference, repository};
 use serde_json::json;
 
@@ -9,10 +9,10 @@ fn assert_agreement(page: &Page, scratch: &Scratch, tracks: &str, segments: &[us
     let native = scratch.run_json(&format!("hypergrasp predict cad120.safetensors {tracks}"));
     page.upload(&[&scratch.path(tracks)]);
     for backend in ["CPU", "WebGPU"] {
-        page.choose("#backend", backend);
+        page.choose("backend", backend);
         for expected in segments.iter().map(|&segment| &native[segment]) {
-            if page.count("#segment") == 1 {
-                page.choose("#segment", &format!("frames {} to", expected["start"]));
+            if page.count("[data-id=segment]") == 1 {
+                page.choose("segment", &format!("frames {} to", expected["start"]));
             }
             assert!(page.text("#ran-on").contains(backend), "{}", page.text("body"));
             let difference = difference(&page.prediction(), expected);
@@ -24,14 +24,14 @@ fn assert_agreement(page: &Page, scratch: &Scratch, tracks: &str, segments: &[us
 
 #[test]
 fn both_back_ends_agree_with_native_on_the_coffee_clip() {
-    let (page, scratch) = (Page::open(Gpu::Present), Scratch::default());
+    let (page, scratch) = (Page::open(Browser::ChromiumWithGpu), Scratch::default());
     assert!(!page.requests().iter().any(|it| it.contains("gpu-worker")), "WebGPU is fetched only on demand");
     assert_agreement(&page, &scratch, "coffee.tracks.json", &[0]);
     assert_eq!((page.text("#label").as_str(), page.count("#scene .hyperedge")), ("pouring", 3));
 
     // Now the device is lost.
-    let _ = page.tab.call_method(headless_chrome::protocol::cdp::Browser::CrashGpuProcess(None));
-    page.click("[data-example=stir]");
+    page.driver.devtools("Browser.crashGpuProcess", json!({}));
+    page.press("clip-stir");
     assert!(
         page.text("#fallback").contains("CPU is used") && page.text("#ran-on").contains("CPU"),
         "{}",
@@ -43,7 +43,7 @@ fn both_back_ends_agree_with_native_on_the_coffee_clip() {
 #[test]
 #[ignore = "needs CAD-120: set HYPERGRASP_DATA"]
 fn both_back_ends_agree_with_native_on_cad120() {
-    let (page, scratch) = (Page::open(Gpu::Present), Scratch::default());
+    let (page, scratch) = (Page::open(Browser::ChromiumWithGpu), Scratch::default());
     scratch.import("cad120");
     assert_agreement(&page, &scratch, "cad120/0511141007.tracks.json", &[0, 3, 5]);
     assert_agreement(&page, &scratch, "cad120/0204141211.tracks.json", &[1, 2]);
@@ -51,7 +51,7 @@ fn both_back_ends_agree_with_native_on_cad120() {
 
 #[test]
 fn a_large_checkpoint_with_appearance_runs_but_never_by_itself_on_a_software_adapter() {
-    let (page, scratch) = (Page::open(Gpu::Present), Scratch::default());
+    let (page, scratch) = (Page::open(Browser::ChromiumWithGpu), Scratch::default());
     scratch.run("hypergrasp bench --write-inputs paper");
     page.upload(&[&scratch.path("paper/model.safetensors")]);
     assert!(page.text("#problem").contains("needs 2048 features"));
@@ -62,20 +62,16 @@ fn a_large_checkpoint_with_appearance_runs_but_never_by_itself_on_a_software_ada
 
 #[test]
 fn it_opens_on_a_working_example_and_does_without_webgpu() {
-    let page = Page::open(Gpu::Absent);
+    let page = Page::open(Browser::Chromium);
     assert_eq!(page.text("#label"), "pouring");
-    assert_eq!([page.count("#classes li"), page.count("#timeline button")], [10, 16]);
-    assert!(page.count("#scene path.entity") >= 4 && page.text("#card").contains("CAD-120"));
+    page.shows("#sentence", "It rested most on");
+    page.shows("#card", "CAD-120");
+    assert!(page.count("#scene path.entity") >= 4);
 
-    page.click("#timeline button:nth-of-type(2)");
-    assert_eq!(page.text("#frame"), "frame 19");
-    page.click("#play");
-    page.wait_for("$('#frame').textContent != 'frame 19'");
-
-    page.choose("#backend", "WebGPU");
+    page.choose("backend", "WebGPU");
     assert!(page.text("#fallback").contains("no WebGPU adapter") && page.text("#ran-on").contains("CPU"));
     for action in hypergrasp_simulate::Action::ALL {
-        page.click(&format!("[data-example='{}']", action.label()));
+        page.press(&format!("clip-{}", action.label()));
         assert_eq!(page.text("#label"), action.label());
         assert!(page.text("#card").contains("Simulated"));
     }
@@ -83,9 +79,10 @@ fn it_opens_on_a_working_example_and_does_without_webgpu() {
 
 #[test]
 fn a_users_files_open_and_never_leave_the_browser() {
-    let (page, scratch) = (Page::open(Gpu::Absent), Scratch::default());
+    let (page, scratch) = (Page::open(Browser::Chromium), Scratch::default());
+    page.wait_for_offline_copy();
     let requests_before = page.requests();
-    let name = "<img src=x onerror=alert(1)>";
+    let name = "=<img src=x onerror=alert(1)>";
     let tracks = scratch.edit("coffee.tracks.json", "mine.json", |file| {
         (file["tracks"][3]["id"], file["tracks"][3]["category"], file["video"]) =
             (json!(name), json!(name), json!("grey.webm"));
@@ -94,22 +91,27 @@ fn a_users_files_open_and_never_leave_the_browser() {
     page.upload(&[&repository().join("tests/fixtures/grey.webm")]);
     assert!(page.text("#problem").contains("tracks file of grey.webm"));
     page.upload(&[&tracks]);
-    page.click("#timeline button:nth-of-type(4)");
+    page.click("#timeline .target[data-step='3']");
     page.wait_for("$('video').readyState >= 2 && Math.abs($('video').currentTime - 57.5 / 29.97) < 0.01");
     assert!(page.text("#cast").contains(name) && page.text("#problem").is_empty());
     assert_eq!(page.count("main img"), 0);
+    assert!(page.download_text("clip.svg").contains("=&lt;img") && !page.download_text("clip.svg").contains("<img"));
+    assert!(
+        page.download_text("hyperedges.csv").contains(name) && !page.download_text("hyperedges.csv").contains(",=")
+    );
 
     page.upload(&[&scratch.path("simulated.safetensors")]);
     let native = scratch.run_json("hypergrasp predict simulated.safetensors mine.json");
     assert!(difference(&page.prediction(), &native[0]) < 1e-3);
-    assert_eq!(page.requests(), requests_before);
+    // The browser itself looks for a new version now and then.
+    assert!(page.requests()[requests_before.len()..].iter().all(|it| it.ends_with("/offline.js")));
     let elsewhere = "performance.getEntriesByType('resource').filter(it => !it.name.includes(location.origin)).length";
     assert_eq!(page.eval(elsewhere), 0);
 }
 
 #[test]
 fn a_bad_file_gets_a_message_and_loses_nothing() {
-    let (page, scratch) = (Page::open(Gpu::Absent), Scratch::default());
+    let (page, scratch) = (Page::open(Browser::Chromium), Scratch::default());
     let before = page.prediction();
     for (file, expected) in [
         (scratch.write("cut.json", &scratch.read("coffee.tracks.json")[..900]), "cut.json: the file is cut short"),
@@ -131,5 +133,36 @@ fn a_bad_file_gets_a_message_and_loses_nothing() {
             $('h1').dispatchEvent(new DragEvent('drop', {{dataTransfer, bubbles: true}}))))(new DataTransfer())"
     ));
     page.settle();
-    assert!(page.text("#label") == "No label" && page.text("#notes").contains("Nothing is in view"));
+    assert!(page.text("#label") == "No label" && page.text("#sentence").contains("Nothing is in view"));
+}
+
+fn main_path(browser: Browser) {
+    let (page, scratch) = (Page::open(browser), Scratch::default());
+    assert_eq!((page.text("#label").as_str(), page.count("#scene .hyperedge")), ("pouring", 3));
+    let native = scratch.run_json("hypergrasp predict cad120.safetensors coffee.tracks.json");
+    page.press("clip-open");
+    page.press("reverse");
+    assert_eq!(page.text("#label"), "close");
+    page.upload(&[&coffee()]);
+    assert!(difference(&page.prediction(), &native[0]) < 1e-3);
+    page.drag("mouse", "#scene .node:last-of-type circle", &[[-30, 0], [-30, 0]]);
+    assert!(page.prediction()["probabilities"] != native[0]["probabilities"]);
+    assert!(page.download("clip.png").starts_with(b"\x89PNG"));
+
+    page.press("lessons");
+    page.press("answer-2");
+    page.shows("#lesson", "Right.");
+    page.press("train");
+    page.press("train-play");
+    page.wait_for("$('#progress').textContent.includes('accuracy')");
+}
+
+#[test]
+fn the_main_path_works_in_firefox() {
+    main_path(Browser::Firefox);
+}
+
+#[test]
+fn the_main_path_works_in_webkit() {
+    main_path(Browser::WebKit);
 }

@@ -4,56 +4,143 @@
 pub mod worker;
 
 use hypergrasp_tracks::appearance::Source;
-use hypergrasp_tracks::{Prediction, Recording, Schema};
+use hypergrasp_tracks::timeline::Action;
+use hypergrasp_tracks::{Edits, Explanation, Recording, Segment};
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
+use serde_bytes::{ByteBuf, Bytes};
 
 #[derive(Serialize, Deserialize)]
-pub enum Request {
-    Load(ByteBuf),
-    Open(ClipFiles),
-    /// An index into the open recording's `segments_or_whole`.
-    Predict(usize),
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Reply {
+pub enum Reply<Answer> {
     /// Sent once, unasked.
     Ready {
         is_software: bool,
     },
-    Loaded(Box<ModelSummary>),
-    Opened,
-    Predicted {
-        prediction: Prediction,
-        milliseconds: f64,
-    },
+    /// The share of a long request that is done. Its answer is still to come.
+    Progress(f32),
+    Done(Answer),
     /// The input is at fault, and the worker is as it was.
     Refused(String),
     /// The worker or its device is, and is of no further use.
     Broken(String),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct ClipFiles {
-    pub tracks: String,
-    pub appearance: Option<ByteBuf>,
+/// For the workers that run a model. They hold several, each in a `slot`; the first is the one on show.
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// With the checkpoint as its bytes.
+    Load {
+        slot: usize,
+    },
+    /// With the text of a tracks file, and then its appearance file if there is one.
+    Open,
+    Explain {
+        slot: usize,
+        span: Span,
+        edits: Edits,
+    },
+    FindActions,
 }
 
-impl ClipFiles {
-    pub fn parse(&self) -> Result<Recording, hypergrasp_tracks::Error> {
-        Recording::parse_with(&self.tracks, |recording| match &self.appearance {
-            Some(bytes) => recording.attach_appearance(Source::Memory(bytes.as_slice().into())),
-            None => Ok(()),
-        })
+#[derive(Serialize, Deserialize)]
+pub enum Answer {
+    Loaded(ModelSummary),
+    Opened,
+    Explained(Box<Explained>),
+    Found(Vec<Action>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Explained {
+    pub explanation: Explanation,
+    /// For the label, and then for all the rest.
+    pub milliseconds: [f64; 2],
+}
+
+/// The part of a recording to classify.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Span {
+    /// An index into its `segments_or_whole`.
+    Given(usize),
+    Frames([u32; 2]),
+}
+
+impl Span {
+    /// One that the recording does not have, as an old link may ask for, is the nearest that it has.
+    pub fn of(self, recording: &Recording) -> Segment {
+        let frames = |start, end| Segment { start, end, ..Segment::default() };
+        match self {
+            Self::Given(index) => recording
+                .segments
+                .get(index)
+                .or(recording.segments.last())
+                .cloned()
+                .unwrap_or(frames(0, recording.length)),
+            Self::Frames([start, end]) => {
+                let start = start.min(recording.length - 1);
+                frames(start, end.clamp(start + 1, recording.length))
+            }
+        }
     }
+}
+
+pub fn parse_recording(tracks: &str, appearance: Option<&[u8]>) -> Result<Recording, hypergrasp_tracks::Error> {
+    Recording::parse_with(tracks, |recording| {
+        appearance.map_or(Ok(()), |bytes| recording.attach_appearance(Source::Memory(bytes.into())))
+    })
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct ModelSummary {
-    pub schema: Schema,
     pub classes: Vec<String>,
     pub training_data: String,
     pub training_clips: usize,
     pub parameters: usize,
+    /// The roles that it was trained with.
+    pub roles: Vec<String>,
+    /// The most hyperedges that it keeps at a step, and that it could.
+    pub keep: usize,
+    pub templates: usize,
+}
+
+/// For the worker that trains.
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    /// With the texts of the tracks files, if the scenes are the student's own.
+    Begin { scenes: Scenes, templates: Vec<Vec<String>> },
+    /// One batch, and more until this many milliseconds have passed.
+    Work(f64),
+    /// Answered with the bytes of the checkpoint that `train` would keep.
+    Save,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Scenes {
+    Actions,
+    Planted,
+    Own,
+}
+
+/// The roles whose meeting decides the label of the page's planted scenes.
+pub const PLANTED: [usize; 3] = [1, 2, 5];
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Training {
+    pub description: String,
+    pub steps_taken: usize,
+    pub epochs: usize,
+    pub classes: usize,
+    /// By epoch: the training loss, and the accuracy in validation.
+    pub history: Vec<(f64, Option<f64>)>,
+}
+
+/// A message is JSON, and then files that would be slow to put in it.
+pub fn pack(message: &impl Serialize, files: &[&[u8]]) -> wasm_bindgen::JsValue {
+    let text = serde_json::to_string(message).expect("plain data");
+    serde_wasm_bindgen::to_value(&(text, Vec::from_iter(files.iter().map(|it| Bytes::new(it))))).expect("plain data")
+}
+
+/// `None` for a message of another version of the site.
+pub fn unpack<T: serde::de::DeserializeOwned>(message: &wasm_bindgen::JsValue) -> Option<(T, Vec<Vec<u8>>)> {
+    let (text, files): (String, Vec<ByteBuf>) = serde_wasm_bindgen::from_value(message.clone()).ok()?;
+    Some((serde_json::from_str(&text).ok()?, files.into_iter().map(ByteBuf::into_vec).collect()))
 }

@@ -8,6 +8,7 @@ use crate::geometry::Point;
 use crate::predicates::Scales;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Edits {
     pub moves: Vec<Move>,
     /// Track ids.

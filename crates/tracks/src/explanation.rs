@@ -116,17 +116,20 @@ impl Explanation {
         kinds
     }
 
-    /// The step and the hyperedge with the highest score.
-    pub fn strongest(&self, score: Score) -> Option<(usize, &Hyperedge)> {
-        let all =
-            self.steps.iter().enumerate().flat_map(|(index, step)| step.hyperedges.iter().map(move |it| (index, it)));
-        all.filter(|(_, it)| it.weights.is_some()).max_by(|a, b| a.1.score(score).total_cmp(&b.1.score(score)))
+    /// The step whose hyperedges' effects add up to most, and its strongest. A lone high effect is often undone by others.
+    pub fn strongest(&self) -> Option<(usize, &Hyperedge)> {
+        let effect = |edge: &Hyperedge| edge.score(Score::Effect);
+        let best = self.steps.iter().enumerate().filter_map(|(index, step)| {
+            let kept = step.hyperedges.iter().filter(|it| it.weights.is_some());
+            Some((kept.clone().map(effect).sum::<f32>(), index, kept.max_by(|a, b| effect(a).total_cmp(&effect(b)))?))
+        });
+        best.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index, edge)| (index, edge))
     }
 
     /// What the label rested on, in plain words.
     pub fn sentence(&self) -> String {
         let Some(label) = &self.prediction.label else { return "Nothing is in view.".into() };
-        let Some((step, edge)) = self.strongest(Score::Effect) else {
+        let Some((step, edge)) = self.strongest() else {
             return "No hyperedge is left, so it rested on how each entity moved by itself.".into();
         };
         let mut names: Vec<_> =

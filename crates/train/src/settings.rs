@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use crate::augment::Augment;
 use crate::{Error, KeepBy};
 
-const CLIPS_TO_SHOW: usize = 110_000;
+const CLIPS_TO_SHOW: usize = 160_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,7 +70,7 @@ impl Settings {
                 weight_decay: 0.05,
                 label_smoothing: 0.05,
                 class_balance: 0.5,
-                keep_by: KeepBy::Loss,
+                keep_by: KeepBy::Last,
                 calibrate: true,
                 sparsity: 0.05,
                 augment: Augment::ROBUST,

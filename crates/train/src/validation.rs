@@ -23,8 +23,8 @@ pub struct Epoch {
 pub enum KeepBy {
     /// The paper's.
     MacroF1,
-    /// On a few dozen clips macro-F1 jumps about, and its highest epoch is a lucky one. The loss is steadier.
-    Loss,
+    /// On a few dozen clips the best epoch is only a lucky one, and the learning rate ends at zero.
+    Last,
 }
 
 impl KeepBy {
@@ -32,7 +32,7 @@ impl KeepBy {
     pub fn best(self, history: &[Epoch]) -> Option<&Epoch> {
         let score = |epoch: &Epoch| match self {
             Self::MacroF1 => epoch.validation_macro_f1.unwrap_or(0.0),
-            Self::Loss => -epoch.validation_loss.unwrap_or(0.0),
+            Self::Last => 0.0,
         };
         history.iter().max_by(|a, b| score(a).total_cmp(&score(b)))
     }

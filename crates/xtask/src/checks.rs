@@ -4,12 +4,13 @@ use anyhow::Result;
 use clap::ValueEnum;
 use xshell::cmd;
 
-use crate::setup::{Project, WASM, ensure_chromium, ensure_gpu_driver};
+use crate::course::Course;
+use crate::setup::{Project, WASM, ensure_gpu_driver};
 use crate::site;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Stage {
-    /// rustfmt, and the Python linter and type checker
+    /// rustfmt, and the linters and type checkers of Python and JavaScript
     Style,
     /// Clippy, natively with the `cuda` feature and for wasm
     Clippy,
@@ -17,7 +18,7 @@ pub enum Stage {
     Unit,
     /// The binaries, end to end
     Cli,
-    /// The site in Chromium, on both back ends
+    /// The site in Chromium, on both back ends, and in Firefox and WebKit
     Browser,
     /// `cargo install` of the last commit, run outside the checkout
     Install,
@@ -52,14 +53,17 @@ fn run_stage(project: &Project, stage: Stage) -> Result<()> {
             cmd!(shell, "{python} -m ruff check scripts").run()?;
             cmd!(shell, "{python} -m ruff format --check scripts").run()?;
             cmd!(shell, "{python} -m mypy --config-file scripts/pyproject.toml scripts").run()?;
+            let tools = project.node_modules()?.join(".bin");
+            cmd!(shell, "{tools}/oxlint --deny-warnings www").run()?;
+            cmd!(shell, "{tools}/tsc --project www").run()?;
         }
         Stage::Clippy => {
             let strictly = ["--locked", "--all-targets", "--all-features", "--", "--deny", "warnings"];
             cmd!(shell, "cargo clippy {strictly...}").run()?;
             cmd!(shell, "cargo clippy --package xtask --package hypergrasp-tests {strictly...}").run()?;
             let web = project.web_shell()?;
-            // The page uses neither importers nor training yet, but both are to stay fit for it.
-            let packages = ["web", "import", "train"].map(|name| format!("--package=hypergrasp-{name}"));
+            // The page uses no importer yet, but they are to stay fit for it.
+            let packages = ["web", "import"].map(|name| format!("--package=hypergrasp-{name}"));
             cmd!(web, "cargo clippy --target {WASM} {packages...} {strictly...}").run()?;
         }
         Stage::Unit => {
@@ -68,9 +72,10 @@ fn run_stage(project: &Project, stage: Stage) -> Result<()> {
         }
         Stage::Cli => end_to_end(&["cli", "study"])?,
         Stage::Browser => {
-            ensure_chromium()?;
-            site::build(project)?;
-            end_to_end(&["browser"])?;
+            project.ensure_browsers(&shell)?;
+            shell.set_var("AXE_CORE", project.node_modules()?.join("axe-core/axe.min.js"));
+            site::build(project, &Course::default())?;
+            end_to_end(&["browser", "explorer", "classroom"])?;
         }
         Stage::Install => {
             let (folder, target) = (shell.create_temp_dir()?, &project.target);

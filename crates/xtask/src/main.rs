@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Parser;
+use xtask::course::Course;
 use xtask::setup::Project;
 use xtask::{checks, server, site};
 
@@ -12,11 +13,13 @@ enum Task {
     Demo {
         #[arg(long, default_value_t = 8080)]
         port: u16,
+        #[command(flatten)]
+        course: Course,
     },
     /// Runs every check, or the named ones
     Test { only: Vec<checks::Stage> },
     /// Writes the static site, for any host and any sub-path, to dist/
-    Site,
+    Site(Course),
 }
 
 fn main() {
@@ -30,8 +33,8 @@ fn run(task: Task) -> anyhow::Result<()> {
     let project = Project::find()?;
     let dist: PathBuf = project.root.join("dist");
     match task {
-        Task::Demo { port } => {
-            site::build(&project)?;
+        Task::Demo { port, course } => {
+            site::build(&project, &course)?;
             let server = server::Server::start(dist, port, "/")?;
             println!("Open {} (Ctrl-C stops the server).", server.url);
             loop {
@@ -39,6 +42,6 @@ fn run(task: Task) -> anyhow::Result<()> {
             }
         }
         Task::Test { only } => checks::run(&project, &only),
-        Task::Site => site::build(&project).map(|()| println!("The site is in {}.", dist.display())),
+        Task::Site(course) => site::build(&project, &course).map(|()| println!("The site is in {}.", dist.display())),
     }
 }

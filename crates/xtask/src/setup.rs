@@ -1,6 +1,5 @@
 //! Finds or installs the tools. Apart from the wasm target and system packages, they go under the target folder.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -11,6 +10,16 @@ pub const WASM: &str = "wasm32-unknown-unknown";
 const CONDA_RUST: &str = "1.96.0";
 const TRUNK: &str = "0.21.14";
 const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+const NODE_TOOLS: [&str; 3] = ["typescript@7.1.2", "oxlint@1.100.0", "axe-core@4.14.1"];
+const GECKODRIVER: &str = "0.36.0";
+/// A program, and the Debian package that has it.
+const BROWSER_PACKAGES: [(&str, &str); 5] = [
+    ("chromedriver", "chromium-driver"),
+    ("firefox", "firefox-esr"),
+    ("WebKitWebDriver", "webkit2gtk-driver"),
+    ("xvfb-run", "xvfb"),
+    ("xauth", "xauth"),
+];
 
 pub struct Project {
     pub root: PathBuf,
@@ -43,12 +52,7 @@ impl Project {
     pub fn web_shell(&self) -> Result<Shell> {
         let (shell, tools) = (self.shell()?, self.target.join("tools"));
         let (conda_rust, conda_tools) = (tools.join("conda-rust"), tools.join("conda-tools"));
-        let ours = [&tools, &conda_tools, &conda_rust].map(|folder| folder.join("bin"));
-        let inherited = std::env::var_os("PATH").unwrap_or_default();
-        shell.set_var("PATH", std::env::join_paths(ours.into_iter().chain(std::env::split_paths(&inherited)))?);
-        let conda_install = |folder: &Path, packages: &[String]| {
-            cmd!(shell, "micromamba create --yes --quiet --prefix {folder} --channel conda-forge {packages...}").run()
-        };
+        put_first_on_path(&shell, &[&tools, &conda_tools, &conda_rust])?;
 
         let has_target = || {
             Ok::<_, xshell::Error>(
@@ -56,11 +60,16 @@ impl Project {
             )
         };
         if !has_target()? && cmd!(shell, "rustup target add {WASM}").run().is_err() {
-            conda_install(&conda_rust, &[format!("rust={CONDA_RUST}"), format!("rust-std-{WASM}={CONDA_RUST}")])
-                .with_context(|| format!("neither rustup nor micromamba could install Rust's {WASM} target"))?;
+            conda_install(
+                &shell,
+                &conda_rust,
+                &[format!("rust={CONDA_RUST}"), format!("rust-std-{WASM}={CONDA_RUST}")],
+            )
+            .with_context(|| format!("neither rustup nor micromamba could install Rust's {WASM} target"))?;
         }
         // Prebuilt where that is on offer: compiling Trunk takes minutes.
-        if !has(&shell, "trunk") && conda_install(&conda_tools, &[format!("trunk={TRUNK}"), "binaryen".into()]).is_err()
+        if !has(&shell, "trunk")
+            && conda_install(&shell, &conda_tools, &[format!("trunk={TRUNK}"), "binaryen".into()]).is_err()
         {
             cmd!(shell, "cargo install --locked trunk@{TRUNK} --root {tools}").run()?;
         }
@@ -87,20 +96,45 @@ impl Project {
         cmd!(shell, "{python} -m pip install --quiet --disable-pip-version-check {tools...}").run()?;
         Ok(python)
     }
+
+    /// Has the JavaScript linter and type checker, and axe-core.
+    pub fn node_modules(&self) -> Result<PathBuf> {
+        let (shell, folder, tools) = (self.shell()?, self.target.join("tools/node"), NODE_TOOLS);
+        ensure_program(&shell, "npm", "npm")?;
+        cmd!(shell, "npm install --silent --no-audit --ignore-scripts --prefix {folder} {tools...}").run()?;
+        Ok(folder.join("node_modules"))
+    }
+
+    /// The three browsers and their drivers, for commands in this shell.
+    pub fn ensure_browsers(&self, shell: &Shell) -> Result<()> {
+        BROWSER_PACKAGES.iter().try_for_each(|(program, package)| ensure_program(shell, program, package))?;
+        // Debian has no geckodriver.
+        let (folder, version) = (self.target.join("tools/conda-gecko"), GECKODRIVER);
+        put_first_on_path(shell, &[&folder])?;
+        if !has(shell, "geckodriver") && conda_install(shell, &folder, &[format!("geckodriver={version}")]).is_err() {
+            cmd!(shell, "cargo install --locked geckodriver@{version} --root {folder}").run()?;
+        }
+        Ok(())
+    }
+}
+
+fn put_first_on_path(shell: &Shell, prefixes: &[&PathBuf]) -> Result<()> {
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let folders = prefixes.iter().map(|prefix| prefix.join("bin")).chain(std::env::split_paths(&inherited));
+    shell.set_var("PATH", std::env::join_paths(folders)?);
+    Ok(())
+}
+
+fn conda_install(shell: &Shell, folder: &Path, packages: &[String]) -> xshell::Result<()> {
+    cmd!(shell, "micromamba create --yes --quiet --prefix {folder} --channel conda-forge {packages...}").run()
 }
 
 pub fn has(shell: &Shell, program: &str) -> bool {
     which::which_in(program, shell.var_os("PATH"), shell.current_dir()).is_ok()
 }
 
-/// The browser that `CHROME` names, or else one on the path.
-pub fn find_chromium() -> Option<PathBuf> {
-    let names = ["chromium", "chromium-browser", "google-chrome"].map(OsString::from);
-    std::env::var_os("CHROME").into_iter().chain(names).find_map(|name| which::which(name).ok())
-}
-
-pub fn ensure_chromium() -> Result<()> {
-    find_chromium().map_or_else(|| install_system_package("chromium"), |_| Ok(()))
+fn ensure_program(shell: &Shell, program: &str, package: &str) -> Result<()> {
+    if has(shell, program) { Ok(()) } else { install_system_package(package) }
 }
 
 /// Mesa includes a software adapter, so the GPU code can be tested on any Linux machine.

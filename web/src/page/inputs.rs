@@ -1,47 +1,17 @@
-//! Where clips and checkpoints come from: the site's own, and users' files.
+//! Clips and checkpoints, and how users' files become them.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use gloo::file::futures::{read_as_bytes, read_as_text};
+use gloo::file::futures::read_as_bytes;
 use gloo::file::{File, ObjectUrl};
-use hypergrasp_simulate::Action;
-use hypergrasp_tracks::Recording;
-use hypergrasp_web::ClipFiles;
+use hypergrasp_tracks::{Recording, decode_text};
+use hypergrasp_web::parse_recording;
+
+use crate::course::Shipped;
 
 /// A wasm module has 4 GiB at most, and the page and its worker each hold a file several times over.
-const MAX_FILE_MEGABYTES: u64 = 200;
-/// `hypergrasp simulate` numbers its scenes from 1, so no checkpoint has trained on this one.
-const EXAMPLE_SEED: u64 = 0;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Example {
-    Coffee,
-    Simulated(Action),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Shipped {
-    Cad120,
-    Simulated,
-}
-
-impl Shipped {
-    pub const ALL: [Self; 2] = [Self::Cad120, Self::Simulated];
-
-    pub fn title(self) -> &'static str {
-        ["CAD-120, for real clips", "Simulated scenes"][self as usize]
-    }
-
-    pub fn suited_to(recording: &Recording) -> Self {
-        if recording.group.as_deref() == Some(hypergrasp_simulate::GROUP) { Self::Simulated } else { Self::Cad120 }
-    }
-
-    pub async fn fetch(self) -> Result<Rc<Checkpoint>, String> {
-        let name = ["checkpoints/cad120.safetensors", "checkpoints/simulated.safetensors"][self as usize];
-        Ok(Rc::new(Checkpoint { name: name.into(), shipped: Some(self), bytes: fetch(name).await? }))
-    }
-}
+pub const MAX_MEGABYTES: u64 = 200;
 
 pub struct Checkpoint {
     pub name: String,
@@ -50,48 +20,40 @@ pub struct Checkpoint {
 }
 
 pub struct Clip {
-    pub name: String,
-    pub example: Option<Example>,
-    pub files: ClipFiles,
+    pub title: String,
+    /// Its name, unless it is the user's own.
+    pub example: Option<String>,
+    pub tracks: String,
+    pub appearance: Option<Vec<u8>>,
     pub recording: Arc<Recording>,
 }
 
+#[derive(Clone)]
 pub struct Video {
     pub name: String,
     pub url: ObjectUrl,
 }
 
 impl Clip {
-    fn new(name: String, example: Option<Example>, files: ClipFiles) -> Result<Rc<Self>, String> {
-        let recording = Arc::new(files.parse().map_err(|error| format!("{name}: {error}"))?);
-        Ok(Rc::new(Self { name, example, files, recording }))
-    }
-
-    pub async fn of_example(example: Example) -> Result<Rc<Self>, String> {
-        let (name, tracks) = match example {
-            Example::Coffee => {
-                let bytes = fetch("examples/coffee.tracks.json").await?;
-                ("Coffee, from a real video".into(), String::from_utf8_lossy(&bytes).into_owned())
-            }
-            Example::Simulated(action) => (
-                format!("Simulated scene: {}", action.label()),
-                hypergrasp_simulate::scene(action, EXAMPLE_SEED).to_json(),
-            ),
-        };
-        Self::new(name, Some(example), ClipFiles { tracks, appearance: None })
+    pub fn new(
+        title: String,
+        example: Option<String>,
+        tracks: String,
+        appearance: Option<Vec<u8>>,
+    ) -> Result<Rc<Self>, String> {
+        let recording = parse_recording(&tracks, appearance.as_deref()).map_err(|error| format!("{title}: {error}"))?;
+        Ok(Rc::new(Self { title, example, tracks, appearance, recording: Arc::new(recording) }))
     }
 }
 
-async fn fetch(address: &str) -> Result<Vec<u8>, String> {
-    let failed = |reason: String| format!("Could not load {address} ({reason}). Check the connection and try again.");
-    let response = gloo::net::http::Request::get(address).send().await.map_err(|error| failed(error.to_string()))?;
-    if !response.ok() {
-        return Err(failed(format!("status {}", response.status())));
-    }
-    response.binary().await.map_err(|error| failed(error.to_string()))
+/// Much quicker to read than the whole recording.
+#[derive(serde::Deserialize)]
+struct Head {
+    appearance: Option<String>,
 }
 
 /// The files of one drop.
+#[derive(Default)]
 pub struct Dropped {
     pub clip: Option<Rc<Clip>>,
     pub checkpoint: Option<Rc<Checkpoint>>,
@@ -104,24 +66,17 @@ impl Dropped {
             |file: &File, endings: &[&str]| endings.iter().any(|it| file.name().to_lowercase().ends_with(it));
         let is_video = |file: &File| file.raw_mime_type().starts_with("video/") || has_ending(file, &[".mov", ".mkv"]);
         let video = take_one(&mut files, "video", is_video)?.map(|file| Video { name: file.name(), url: file.into() });
-        if let Some(file) = files.iter().find(|file| file.size() > MAX_FILE_MEGABYTES * 1_000_000) {
-            return Err(format!(
-                "{}: the page reads files up to {MAX_FILE_MEGABYTES} MB; use the command line.",
-                file.name()
-            ));
-        }
-        let bytes_of =
-            async |file: &File| read_as_bytes(file).await.map_err(|error| format!("{}: {error}", file.name()));
 
         let mut clip = None;
         if let Some(file) = take_one(&mut files, "tracks file", |file| has_ending(file, &[".json"]))? {
-            let tracks = read_as_text(&file).await.map_err(|error| format!("{}: {error}", file.name()))?;
-            let bare = clip.insert(Clip::new(file.name(), None, ClipFiles { tracks, appearance: None })?);
-            let is_appearance = |file: &File| Some(file.name()) == bare.recording.appearance_file;
-            if let Some(features) = take_one(&mut files, "appearance file", is_appearance)? {
-                let files = ClipFiles { appearance: Some(bytes_of(&features).await?.into()), ..bare.files.clone() };
-                clip = Some(Clip::new(file.name(), None, files)?);
-            }
+            let tracks = text_of(&file).await?;
+            let name = files.first().and_then(|_| serde_json::from_str::<Head>(&tracks).ok()?.appearance);
+            let is_named = |other: &File| Some(other.name()) == name;
+            let appearance = match take_one(&mut files, "appearance file", is_named)? {
+                Some(features) => Some(bytes_of(&features).await?),
+                None => None,
+            };
+            clip = Some(Clip::new(file.name(), None, tracks, appearance)?);
         }
         let mut checkpoint = None;
         if let Some(file) = take_one(&mut files, "checkpoint", |file| has_ending(file, &[".safetensors"]))? {
@@ -134,6 +89,17 @@ impl Dropped {
             None => Ok(Self { clip, checkpoint, video }),
         }
     }
+}
+
+async fn bytes_of(file: &File) -> Result<Vec<u8>, String> {
+    if file.size() > MAX_MEGABYTES * 1_000_000 {
+        return Err(format!("{}: the page reads files up to {MAX_MEGABYTES} MB; use the command line.", file.name()));
+    }
+    read_as_bytes(file).await.map_err(|error| format!("{}: {error}", file.name()))
+}
+
+pub async fn text_of(file: &File) -> Result<String, String> {
+    Ok(decode_text(&bytes_of(file).await?).map_err(|error| format!("{}: {error}", file.name()))?.into_owned())
 }
 
 fn take_one(files: &mut Vec<File>, kind: &str, is_wanted: impl Fn(&File) -> bool) -> Result<Option<File>, String> {

@@ -1,29 +1,35 @@
 //! The page. Views send commands to the session, which talks to a worker and publishes what they show.
 
+mod address;
+mod canvas;
+mod controls;
+mod course;
 mod engine;
 mod inputs;
+mod lesson;
+mod link;
+mod offline;
 mod panels;
+mod playback;
+mod save;
 mod session;
 mod stage;
 mod state;
-mod timeline;
 
 use leptos::prelude::*;
 
-use crate::inputs::Example;
-use crate::state::{Command, State};
+use crate::state::State;
 
 fn main() {
     console_error_panic_hook::set_once();
-    mount_to_body(App);
+    mount_to_body(app);
 }
 
-#[component]
-fn App() -> impl IntoView {
+fn app() -> impl IntoView {
     let (sender, commands) = futures::channel::mpsc::unbounded();
     let state = State::new(sender);
     wasm_bindgen_futures::spawn_local(session::run(state, commands));
-    state.send(Command::Example(Example::Coffee));
+    address::follow(state);
 
     // The whole window takes drops: one that missed would make the browser leave the page for the file.
     let dragging = RwSignal::new(false);
@@ -33,31 +39,43 @@ fn App() -> impl IntoView {
     });
     window_event_listener(leptos::ev::dragleave, move |_| dragging.set(false));
     window_event_listener(leptos::ev::drop, move |event| {
-        event.prevent_default();
         dragging.set(false);
-        state.open_files(event.data_transfer().and_then(|transfer| transfer.files()));
+        // Unless a drop zone has taken it.
+        if !event.default_prevented() {
+            event.prevent_default();
+            state.open_files(event.data_transfer().and_then(|transfer| transfer.files()));
+        }
+    });
+    window_event_listener(leptos::ev::keydown, move |event| {
+        if (event.ctrl_key() || event.meta_key()) && event.key() == "z" {
+            state.undo();
+        }
     });
 
     view! {
         <header>
             <h1><img src="icon.svg" alt="" width="28" height="28" />"Hypergrasp"</h1>
             <p class="faint">"Recognises what hands do with objects in video, and shows why."</p>
+            {offline::notice(state)}
+            {panels::lessons::opener(state)}
         </header>
         <main class:dragging=dragging aria-busy=move || (state.pending.get() > 0).to_string()>
             <div class="column">
-                <stage::Stage state />
-                <panels::Sources state />
-                <timeline::Timeline state />
+                {panels::sources::sources(state)}
+                {stage::stage(state)}
+                {panels::inspector::inspector(state)}
             </div>
-            <div class="column">
-                <panels::Verdict state />
-                <panels::Hyperedges state />
-                <panels::ModelPanel state />
+            <div class="column side">
+                {panels::verdict::verdict(state)}
+                {panels::lessons::lessons(state)}
+                {panels::changes::changes(state)}
+                {panels::model::model(state)}
             </div>
         </main>
         <footer>
-            "Everything runs in this browser; nothing that you open leaves it. The coffee example has model-made masks "
-            "of a video from the SAM 2 demo gallery. " <a href="checkpoints/NOTICE.txt">"Data and terms"</a>
+            "Everything is computed in this browser by the real model, and nothing that you open leaves it. The coffee "
+            "example has model-made masks of a video from the SAM 2 demo gallery. "
+            <a href="checkpoints/NOTICE.txt">"Data and terms"</a>
         </footer>
     }
 }

@@ -1,79 +1,184 @@
-//! The clip with its entities and hyperedges, and the controls that move through it.
+//! The clip with its entities and hyperedges, the controls that move through it, and the timeline.
 
-use gloo::timers::callback::Interval;
-use hypergrasp_tracks::Recording;
-use leptos::html::Video;
+use std::sync::Arc;
+
+use hypergrasp_figures::Figure;
+use hypergrasp_figures::views::Stage;
+use hypergrasp_tracks::edits::Move;
+use hypergrasp_tracks::geometry::{Point, minus, norm};
+use hypergrasp_tracks::prediction::Score;
+use hypergrasp_web::Span;
+use leptos::html::{Div, Video};
 use leptos::prelude::*;
+use web_sys::PointerEvent;
 
-use crate::state::{Command, Shown, State};
+use crate::canvas::{Drawing, canvas, datum, savers, width_of};
+use crate::controls::{card, chip, faint, live_button, menu, row};
+use crate::playback::{check_video, keep_time};
+use crate::state::{Command, Opened, State};
 
-const TICK_MS: u32 = 33;
+/// In screen pixels. Less is a tap, which only shows the entity's path.
+const LEAST_DRAG: f32 = 4.0;
 
-#[component]
-pub fn Stage(state: State) -> impl IntoView {
-    let video = NodeRef::<Video>::new();
-    let of_shown = move |read: fn(&Shown) -> String| move || state.shown.get().map(|shown| read(&shown));
-    let picture = move || {
-        let (shown, (frame, step)) = (state.shown.get()?, state.cursor.get());
-        let explained = shown.prediction().map(|prediction| (&shown.model.schema, prediction, step));
-        Some(hypergrasp_figures::scene(&shown.recording, frame, explained))
+fn draw(state: State, width: f32, has_ground: bool) -> Option<Figure> {
+    let (opened, edits, followed) = (state.opened.get()?, state.edits.get(), state.followed.get());
+    let stage = Stage {
+        recording: &opened.recording,
+        frame: state.frame.get(),
+        edits: &edits,
+        followed: followed.as_deref(),
+        has_ground,
     };
-    let aspect = move || state.shown.get().map_or(16.0 / 9.0, |shown| aspect(&shown.recording)).to_string();
+    Some(state.with_views(width, |views| stage.draw(Some(&views), width)).unwrap_or_else(|| stage.draw(None, width)))
+}
+
+pub fn stage(state: State) -> AnyView {
+    let title =
+        view! { <h2 id="clip-name">{move || state.opened.get().map(|opened| opened.title.clone())}</h2> }.into_any();
+    let timeline: Drawing = Arc::new(move |width| state.with_views(width, |views| views.timeline()));
+    let score = |score: Score| {
+        chip(
+            score.name(),
+            score.name(),
+            move || state.focus.get().score == score,
+            move || state.focus.update(|it| it.score = score),
+        )
+    };
+    let parts = vec![
+        row([
+            title,
+            state.view(move |opened| segment_menu(state, &opened)),
+            savers(state, "clip", Arc::new(move |width| draw(state, width, true))),
+        ]),
+        picture(state),
+        transport(state),
+        canvas(state, "timeline", timeline.clone()),
+        row([faint("Each line is a hyperedge: roles that act together. Weigh them by")]
+            .into_iter()
+            .chain(Score::ALL.map(score))
+            .chain([savers(state, "timeline", timeline)])),
+    ];
+    card("clip", "The clip", parts)
+}
+
+struct Drag {
+    from: Point,
+    /// Without its pixels.
+    what: Move,
+    has_begun: bool,
+}
+
+fn picture(state: State) -> AnyView {
+    let (video, scene, drag) = (NodeRef::<Video>::new(), NodeRef::<Div>::new(), StoredValue::new(None::<Drag>));
+    let width = width_of(scene);
     keep_time(state, video);
-
-    view! {
-        <section class="card" id="clip">
-            <div class="row">
-                <h2 id="clip-name">{of_shown(|shown| shown.clip_name.clone())}</h2>
-                {state.view(move |shown| segment_menu(state, &shown))}
-            </div>
-            <div class="stage">
-                <div class="picture" style=("--aspect", aspect)>
-                    <video
-                        node_ref=video
-                        src=state.video_url
-                        hidden=move || state.video_url.read().is_none()
-                        prop:muted=true
-                        playsinline
-                        on:loadedmetadata=move |_| check_video(state, video)
-                        on:error=move |_| check_video(state, video)
-                    />
-                    <div id="scene" inner_html=picture />
-                </div>
-            </div>
-            <div class="transport">
-                <button id="play" on:click=move |_| state.playing.update(|playing| *playing = !*playing)>
-                    {move || if state.playing.get() { "Pause" } else { "Play" }}
-                </button>
-                {state.view(move |shown| scrubber(state, shown))}
-                <output id="frame" class="faint" aria-live="off">"frame " {move || state.cursor.get().0}</output>
-            </div>
-        </section>
-    }
-}
-
-fn aspect(recording: &Recording) -> f64 {
-    f64::from(recording.width) / f64::from(recording.height)
-}
-
-fn segment_menu(state: State, shown: &Shown) -> Option<impl IntoView + use<>> {
-    let option = |(index, segment): (usize, &hypergrasp_tracks::Segment)| {
-        let label = segment.label.as_ref().map(|label| format!(", labelled {label}")).unwrap_or_default();
-        view! { <option value=index selected={index == shown.segment}>{format!("frames {} to {}{label}", segment.start, segment.end)}</option> }
+    let place = |event: &PointerEvent| [event.client_x() as f32, event.client_y() as f32];
+    let grab = move |event: PointerEvent| {
+        let Some((opened, element)) = state.opened.get_untracked().zip(scene.get_untracked()) else { return };
+        let track = datum::<usize>(&event, "track")
+            .and_then(|number| opened.recording.tracks.get(number))
+            .map(|track| track.id.clone());
+        let bend = datum(&event, "frame").map(|frame| [frame, (opened.segment.end - opened.segment.start) / 3]);
+        state.followed.set(track.clone());
+        if let Some(track) = track.filter(|_| event.is_primary() && event.button() == 0) {
+            // The picture is drawn anew as it changes, so the pointer is held by what stays.
+            let _ = element.set_pointer_capture(event.pointer_id());
+            state.playing.set(false);
+            drag.set_value(Some(Drag {
+                from: place(&event),
+                what: Move { track, pixels: [0.0; 2], bend },
+                has_begun: false,
+            }));
+        }
     };
-    let options = (shown.segments.len() > 1).then(|| shown.segments.iter().enumerate().map(option).collect_view())?;
-    let (choose, index) =
-        (move |event| state.send(Command::Segment(event_target_value(&event).parse().unwrap_or(0))), shown.segment);
-    Some(
-        view! { <select id="segment" aria-label="Segment" on:change=choose prop:selectedIndex=index>{options}</select> },
-    )
+    let pull = move |event: PointerEvent| {
+        let Some((opened, element)) = state.opened.get_untracked().zip(scene.get_untracked()) else { return };
+        drag.update_value(|drag| {
+            let Some(drag) =
+                drag.as_mut().filter(|it| it.has_begun || norm(minus(place(&event), it.from)) > LEAST_DRAG)
+            else {
+                return;
+            };
+            let scale = opened.recording.width as f32 / element.client_width() as f32;
+            let moved =
+                Move { pixels: minus(place(&event), drag.from).map(|it| (it * scale).round()), ..drag.what.clone() };
+            state.edit_in_gesture(|edits| {
+                edits.moves.pop_if(|_| drag.has_begun);
+                edits.moves.push(moved);
+            });
+            drag.has_begun = true;
+        });
+    };
+    let release = move |_| {
+        drag.set_value(None);
+        state.end_gesture();
+    };
+    let aspect = move || {
+        state.opened.get().map_or(16.0 / 9.0, |it| it.recording.width as f32 / it.recording.height as f32).to_string()
+    };
+    let markup = move || {
+        width.get().and_then(|width| draw(state, width, false)).map(|figure| figure.inline()).unwrap_or_default()
+    };
+    view! {
+        <div class="stage">
+            <div class="picture" style=("--aspect", aspect)>
+                <video
+                    node_ref=video
+                    src=state.video_url
+                    hidden=move || state.video_url.read().is_none()
+                    muted
+                    prop:muted=true
+                    playsinline
+                    on:loadedmetadata=move |_| check_video(state, video)
+                    on:error=move |_| check_video(state, video)
+                />
+                <div id="scene" node_ref=scene inner_html=markup on:pointerdown=grab on:pointermove=pull on:pointerup=release on:pointercancel=release />
+            </div>
+        </div>
+    }
+    .into_any()
 }
 
-fn scrubber(state: State, shown: std::sync::Arc<Shown>) -> impl IntoView {
-    let (ordinals, recording) = (shown.ordinals(), shown.recording.clone());
+fn transport(state: State) -> AnyView {
+    let stepper = |id, text: &'static str, by: isize| {
+        let go = move |_| state.go_to_step(state.focus.get_untracked().step.saturating_add_signed(by));
+        view! { <button data-id=id aria-label=format!("The {id} step") on:click=go>{text}</button> }
+    };
+    let play = Box::new(move || if state.playing.get() { "Pause" } else { "Play" }.into());
+    view! {
+        <div class="transport">
+            {live_button("play", play, Box::new(|| true), Box::new(move || state.playing.update(|playing| *playing = !*playing)))}
+            {stepper("previous", "‹", -1)}
+            {stepper("next", "›", 1)}
+            {state.view(move |opened| scrubber(state, opened))}
+            <output id="frame" class="faint" aria-live="off">"frame " {state.frame}</output>
+        </div>
+    }
+    .into_any()
+}
+
+fn segment_menu(state: State, opened: &Opened) -> AnyView {
+    let name = |segment: &hypergrasp_tracks::Segment| {
+        let label = segment.label.as_ref().map(|label| format!(", labelled {label}")).unwrap_or_default();
+        format!("frames {} to {}{label}", segment.start, segment.end)
+    };
+    let mut names: Vec<_> = opened.recording.segments_or_whole().iter().map(name).collect();
+    let chosen = match opened.span {
+        Span::Given(index) => index.min(names.len() - 1),
+        Span::Frames(_) => {
+            names.push(name(&opened.segment));
+            names.len() - 1
+        }
+    };
+    let choose = Box::new(move |index| state.send(Command::Span(Span::Given(index))));
+    (names.len() > 1).then(|| menu("segment", "Segment".into(), names, chosen.into(), choose)).into_any()
+}
+
+fn scrubber(state: State, opened: Arc<Opened>) -> AnyView {
+    let (ordinals, recording) = (opened.ordinals(), opened.recording.clone());
     let scrub = move |event| {
         state.playing.set(false);
-        state.move_to_frame(recording.frame_at(event_target_value(&event).parse().unwrap_or(0)));
+        state.go_to_frame(recording.frame_at(event_target_value(&event).parse().unwrap_or(0)));
     };
     view! {
         <input
@@ -83,66 +188,10 @@ fn scrubber(state: State, shown: std::sync::Arc<Shown>) -> impl IntoView {
             min=ordinals.start
             max=ordinals.end.saturating_sub(1)
             disabled=ordinals.is_empty()
-            prop:value=move || shown.recording.observed_before(state.cursor.get().0)
+            dir=move || if state.edits.read().is_reversed { "rtl" } else { "ltr" }
+            prop:value=move || opened.recording.observed_before(state.frame.get())
             on:input=scrub
         />
     }
-}
-
-/// While playing, the video's clock (or ours, without one) moves the cursor. While paused, the cursor moves the video.
-fn keep_time(state: State, video: NodeRef<Video>) {
-    let playable = move || {
-        video.get_untracked().filter(|video| state.video_url.read_untracked().is_some() && video.error().is_none())
-    };
-    Effect::new(move |_: Option<Option<Interval>>| {
-        state.video_url.track();
-        let shown = state.shown.get().filter(|shown| !shown.ordinals().is_empty())?;
-        let (recording, ordinals) = (shown.recording.clone(), shown.ordinals());
-        // Half a frame in, so that rounding cannot show the frame before.
-        let half_frame = 0.5 / recording.fps;
-        let time_of = |frame| recording.time_at(recording.observed_before(frame).min(ordinals.end - 1));
-        if !state.playing.get() {
-            let time = time_of(state.cursor.get().0);
-            if let Some(video) = playable() {
-                let _ = video.pause();
-                video.set_current_time(time + half_frame);
-            }
-            return None;
-        }
-        let [first, last] = [ordinals.start, ordinals.end - 1].map(|ordinal| recording.time_at(ordinal));
-        let mut started_at = js_sys::Date::now() / 1e3 - time_of(state.cursor.get_untracked().0);
-        let _ = playable().map(|video| video.play());
-        // The effect holds its last value, so the timer stops when it next runs.
-        Some(Interval::new(TICK_MS, move || {
-            let now = js_sys::Date::now() / 1e3;
-            let mut time = playable().map_or(now - started_at, |video| video.current_time() - half_frame);
-            if time > last + half_frame || playable().is_some_and(|video| video.ended()) {
-                (time, started_at) = (first, now - first);
-                if let Some(video) = playable() {
-                    video.set_current_time(first + half_frame);
-                    let _ = video.play();
-                }
-            }
-            let frame = recording.frame_at(recording.ordinal_nearest(time).clamp(ordinals.start, ordinals.end - 1));
-            if frame != state.cursor.get_untracked().0 {
-                state.move_to_frame(frame);
-            }
-        }))
-    });
-}
-
-fn check_video(state: State, video: NodeRef<Video>) {
-    let (Some(video), Some(shown)) = (video.get_untracked(), state.shown.get_untracked()) else { return };
-    let (width, height, Recording { width: expected_width, height: expected_height, .. }) =
-        (video.video_width(), video.video_height(), &*shown.recording);
-    if video.error().is_some() || width == 0 {
-        state.video_url.set(None);
-        state.problem.set(
-            "This browser cannot play that video; convert it to H.264 MP4. The prediction does not need it.".into(),
-        );
-    } else if (f64::from(width) / f64::from(height) / aspect(&shown.recording)).ln().abs() > 0.02 {
-        state.problem.set(format!(
-            "The video is {width}x{height} but the tracks are for {expected_width}x{expected_height}, so they will not line up."
-        ));
-    }
+    .into_any()
 }

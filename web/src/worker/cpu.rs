@@ -1,3 +1,3 @@
 fn main() {
-    hypergrasp_web::worker::serve(async { Ok(hypergrasp_model::device::cpu()) });
+    hypergrasp_web::worker::predictor::serve(async { Ok(hypergrasp_model::device::cpu()) });
 }

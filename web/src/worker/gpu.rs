@@ -1,3 +1,3 @@
 fn main() {
-    hypergrasp_web::worker::serve(hypergrasp_model::device::wgpu());
+    hypergrasp_web::worker::predictor::serve(hypergrasp_model::device::wgpu());
 }

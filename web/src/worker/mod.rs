@@ -1,27 +1,44 @@
-//! Runs the model off the page's thread.
+//! Work that is kept off the page's thread.
+
+pub mod predictor;
+#[cfg(feature = "training")]
+pub mod trainer;
 
 use futures::StreamExt;
+use hypergrasp_model::Error;
 use hypergrasp_model::device::Found;
-use hypergrasp_model::{Checkpoint, Error, Model};
-use hypergrasp_tracks::{Recording, Segment};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use web_sys::{DedicatedWorkerGlobalScope, MessageEvent};
 
-use crate::{ModelSummary, Reply, Request};
+use crate::{Reply, pack, unpack};
 
 fn scope() -> DedicatedWorkerGlobalScope {
     js_sys::global().unchecked_into()
 }
 
-fn send(reply: &Reply) {
-    scope().post_message(&serde_wasm_bindgen::to_value(reply).expect("plain data")).expect("plain data");
+fn now_ms() -> f64 {
+    scope().performance().expect("every worker has one").now()
 }
 
-pub fn serve(device: impl Future<Output = Result<Found, Error>> + 'static) {
+fn send<Answer: Serialize>(reply: &Reply<Answer>, files: &[&[u8]]) {
+    scope().post_message(&pack(reply, files)).expect("plain data");
+}
+
+fn tell(reply: Reply<()>) {
+    send(&reply, &[]);
+}
+
+/// `answer` gets each request with its files, and may return one.
+fn serve<Request: DeserializeOwned, Answer: Serialize>(
+    device: impl Future<Output = Result<Found, Error>> + 'static,
+    mut answer: impl AsyncFnMut(&Found, Request, Vec<Vec<u8>>) -> (Reply<Answer>, Option<Vec<u8>>) + 'static,
+) {
     // The page would otherwise wait for ever.
     std::panic::set_hook(Box::new(|panic| {
         console_error_panic_hook::hook(panic);
-        send(&Reply::Broken(panic.payload_as_str().unwrap_or("it crashed").into()));
+        tell(Reply::Broken(panic.payload_as_str().unwrap_or("it crashed").into()));
     }));
     let (sender, mut messages) = futures::channel::mpsc::unbounded();
     let receive =
@@ -31,57 +48,13 @@ pub fn serve(device: impl Future<Output = Result<Found, Error>> + 'static) {
     wasm_bindgen_futures::spawn_local(async move {
         let found = match device.await {
             Ok(found) => found,
-            Err(error) => return send(&Reply::Broken(error.to_string())),
+            Err(error) => return tell(Reply::Broken(error.to_string())),
         };
-        send(&Reply::Ready { is_software: found.is_software });
-        let mut state = State { found, model: None, recording: None };
+        tell(Reply::Ready { is_software: found.is_software });
         while let Some(message) = messages.next().await {
-            send(&match state.answer(serde_wasm_bindgen::from_value(message).expect("a request")).await {
-                Ok(reply) => reply,
-                Err(Error::Device(problem)) => Reply::Broken(problem),
-                Err(error) => Reply::Refused(error.to_string()),
-            });
+            let (request, files) = unpack(&message).expect("the page is of another version; reload it");
+            let (reply, file) = answer(&found, request, files).await;
+            send(&reply, file.as_deref().as_slice());
         }
     });
-}
-
-struct State {
-    found: Found,
-    model: Option<Model>,
-    recording: Option<(Recording, Vec<Segment>)>,
-}
-
-impl State {
-    async fn answer(&mut self, request: Request) -> Result<Reply, Error> {
-        match request {
-            Request::Load(bytes) => {
-                let checkpoint = Checkpoint::from_bytes(&bytes)?;
-                let parameters = checkpoint.parameter_count();
-                let card = self.model.insert(Model::new(checkpoint, &self.found.device)?).card.clone();
-                Ok(Reply::Loaded(Box::new(ModelSummary {
-                    schema: card.encoder.schema,
-                    classes: card.classes,
-                    training_data: card.training_data.description,
-                    training_clips: card.training_data.clips,
-                    parameters,
-                })))
-            }
-            Request::Open(files) => {
-                let recording = files.parse()?;
-                let segments = recording.segments_or_whole();
-                self.recording = Some((recording, segments));
-                Ok(Reply::Opened)
-            }
-            Request::Predict(index) => {
-                let (model, (recording, segments)) =
-                    self.model.as_ref().zip(self.recording.as_ref()).expect("sent first");
-                let clock = scope().performance().expect("every worker has one");
-                let start = clock.now();
-                let mut prediction = model.predict(recording, &segments[index..=index]).await?.remove(0);
-                let milliseconds = clock.now() - start;
-                prediction.notes.extend(model.card.encoder.warnings(recording));
-                Ok(Reply::Predicted { prediction, milliseconds })
-            }
-        }
-    }
 }

@@ -134,13 +134,16 @@ impl Results<'_> {
         text += &html::element(
             "p",
             &format!(
-                "{} test clips in {}. Seeds {:?}; width {}, {epochs} epochs. Each run chooses its epoch and its calibration on validation recordings.",
+                "{} test clips in {}. Seeds {:?}; width {}, {epochs} epochs. No run sees its test recordings before it is scored.",
                 self.full().scores[0].clips,
                 design.folds.description,
                 design.seeds,
                 design.plan.settings.architecture.width,
             ),
         );
+        if design.seeds.len() < 3 {
+            text += &html::element("p", "With so few seeds the intervals miss much of the luck in training.");
+        }
         let warnings: BTreeSet<_> = outcomes().flat_map(|outcome| &outcome.warnings).collect();
         if !warnings.is_empty() {
             let items: String = warnings.iter().map(|warning| html::element("li", warning)).collect();

@@ -25,7 +25,7 @@ pub fn write(run: &Run, started: Instant) -> Result<String> {
     let kept_epoch = trainer.best_epoch().context("no epoch has run")?.number;
 
     let notes = [
-        test.is_none().then_some("There is no test set. Validation figures flatter, since they chose the checkpoint."),
+        test.is_none().then_some("There is no test set. Validation figures flatter: those clips are of the same people, and tuned the checkpoint."),
         validation.is_none().then_some(
             "There is no validation set, so the last epoch is kept, and its probabilities are not calibrated.",
         ),

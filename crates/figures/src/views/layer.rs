@@ -5,7 +5,7 @@ use hypergrasp_tracks::geometry::Point;
 
 use super::{Quantity, Views, data};
 use crate::roles::{BADGE, role_colour};
-use crate::svg::{ACCENT, BOLD, END, FAINT, Figure, INK, LINES, MIDDLE};
+use crate::svg::{ACCENT, BOLD, END, FAINT, Figure, INK, LINES, MIDDLE, number};
 
 const TOP: f32 = 30.0;
 const ROW: f32 = 38.0;
@@ -123,7 +123,7 @@ fn flow(
     if let Some((symbol, quantity)) = label {
         // By the node's end, where the hyperedge's messages have parted.
         let (x, y, anchor) = if quantity == Quantity::Reply { (x2 - 6.0, y2, END) } else { (x1 + 6.0, y1, "") };
-        figure.text([x, y - 8.0], &[BOLD, anchor], &format!("{symbol} {weight:.2}"));
+        figure.text([x, y - 8.0], &[BOLD, anchor], &format!("{symbol} {}", number(weight)));
         figure.target([if anchor == END { x - 46.0 } else { x }, y - 24.0], [46.0, 24.0], &quantity.data());
     }
 }

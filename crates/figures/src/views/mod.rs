@@ -18,7 +18,7 @@ pub use clip::{DRAWN_HYPEREDGES, Stage};
 pub use number::Quantity;
 
 use crate::export::csv;
-use crate::svg::{ACCENT, END, FAINT, Figure, INK, shortened};
+use crate::svg::{ACCENT, BOLD, END, FAINT, Figure, INK, shortened};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Focus {
@@ -33,7 +33,7 @@ pub struct Focus {
 
 impl Focus {
     pub fn on_the_strongest(explanation: &Explanation) -> Self {
-        let step = explanation.strongest(Score::Effect).map_or(0, |(step, _)| step);
+        let step = explanation.strongest().map_or(0, |(step, _)| step);
         Self { step, members: None, score: Score::Effect, layer: 0 }
     }
 }
@@ -63,7 +63,8 @@ impl<'a> Views<'a> {
     /// From 0 to 1, against the clip's highest (section 3.5).
     fn strength(&self) -> impl Fn(&Hyperedge) -> f32 + use<> {
         let score = self.focus.score;
-        let highest = self.explanation.strongest(score).map_or(0.0, |(_, it)| it.score(score)).max(f32::MIN_POSITIVE);
+        let all = self.explanation.steps.iter().flat_map(|step| &step.hyperedges);
+        let highest = all.map(|it| it.score(score)).fold(f32::MIN_POSITIVE, f32::max);
         move |edge| (edge.score(score) / highest).max(0.0)
     }
 
@@ -119,6 +120,20 @@ impl<'a> Views<'a> {
         let parts = [clip, words, self.timeline().titled(), self.weights().titled()];
         Figure::row(explanation.prediction.label.as_deref().unwrap_or("No label"), &parts, self.width)
     }
+}
+
+/// Several models' answers on one clip, side by side.
+pub fn comparison(models: &[(&str, &Explanation)], recording: &Recording, focus: Focus, width: f32) -> Figure {
+    let each = if width < 600.0 { width } else { ((width + 12.0) / models.len() as f32 - 12.0).floor() };
+    let column = |&(name, explanation): &(&str, &Explanation)| {
+        let (views, mut column) = (Views { explanation, focus, width: each - 8.0 }, Figure::new(name, [each, 18.0]));
+        column.text([0.0, 14.0], &[BOLD, r#"font-size="14""#], name);
+        for part in [views.probabilities(3), views.clip(recording, 200.0), views.timeline()] {
+            column.place([0.0, column.height + 6.0], &part);
+        }
+        column
+    };
+    Figure::row("Three models on one clip", &Vec::from_iter(models.iter().map(column)), width)
 }
 
 /// A row for each candidate hyperedge of each step.

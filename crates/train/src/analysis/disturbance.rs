@@ -170,7 +170,7 @@ mod tests {
         );
         assert_eq!(mirrored.tracks[0].category, original.tracks[1].category);
         let renamed = nameless.tracks.iter().map(|track| track.category == "unheard of");
-        assert_eq!(Vec::from_iter(renamed), [false, false, false, true, true]);
+        assert_eq!(Vec::from_iter(renamed), [false, false, false, true, true, true]);
         assert!(
             Disturbance::Mirrored
                 .apply(&original, &Schema::new(Preset::Default, "").unwrap(), &mut Rng::with_seed(1))

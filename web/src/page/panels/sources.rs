@@ -1,0 +1,29 @@
+use hypergrasp_simulate::Action;
+use leptos::prelude::*;
+
+use crate::controls::{card, chip, faint, file_chooser, live_text, row};
+use crate::state::{Command, State};
+
+pub fn sources(state: State) -> AnyView {
+    let example = move |name: Option<String>, title: String| {
+        let (id, shown) = (format!("clip-{}", name.as_deref().unwrap_or("own")), name.clone());
+        let is_shown = move || state.opened.get().is_some_and(|opened| opened.example == shown);
+        chip(&id, title, is_shown, move || state.send(Command::Example(name.clone())))
+    };
+    let named = move |name: &str| example(Some(name.into()), name.into());
+    let own = Memo::new(move |_| state.opened.get()?.own_clip_name.clone());
+    let clips = move || {
+        let (course, own) = (state.course.get(), own.get().map(|name| example(None, name)));
+        let listed = course.examples.iter().map(|example| named(&example.name));
+        let simulated =
+            Action::ALL.iter().map(|action| action.label()).filter(|&name| course.listed(Some(&name.into())).is_none());
+        row(own.into_iter().chain(listed).chain([faint("Simulated:")]).chain(simulated.map(named)))
+    };
+    let words = ["Open your own", ", or drop it here: a tracks file, with or without its video, or a checkpoint."];
+    let chooser = file_chooser("files", words, Box::new(move |files| state.open_files(files)));
+    card(
+        "sources",
+        "Choose a clip",
+        vec![clips.into_any(), chooser, live_text("problem", "problem", Box::new(move || state.problem.get()))],
+    )
+}

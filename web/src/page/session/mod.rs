@@ -1,0 +1,218 @@
+//! Carries out commands one at a time. A command that fails leaves what was shown as it was.
+
+mod showing;
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures::StreamExt;
+use futures::channel::mpsc::UnboundedReceiver;
+use gloo::file::{Blob, ObjectUrl};
+use hypergrasp_tracks::Edits;
+use hypergrasp_web::Span;
+use leptos::prelude::*;
+
+use crate::address::Address;
+use crate::course::{Course, Shipped, fetch, fetch_checkpoint};
+use crate::engine::{Backend, Engine};
+use crate::inputs::{Checkpoint, Clip, Dropped, Video};
+use crate::state::{Command, State};
+
+const NOTHING_OPEN: &str = "Open a tracks file or an example first.";
+
+#[derive(Clone)]
+struct Selection {
+    clip: Rc<Clip>,
+    span: Span,
+    checkpoint: Rc<Checkpoint>,
+}
+
+struct Session {
+    state: State,
+    course: Arc<Course>,
+    engine: Engine,
+    backend_choice: Option<Backend>,
+    /// Until the user asks for WebGPU again.
+    gpu_has_failed: bool,
+    selection: Option<Selection>,
+    /// By address.
+    fetched: BTreeMap<String, Rc<Checkpoint>>,
+    own_checkpoint: Option<Rc<Checkpoint>>,
+    own_clip: Option<Rc<Clip>>,
+    /// That of the user's own clip.
+    video: Option<Video>,
+    /// A video that came before its tracks.
+    waiting_video: Option<Video>,
+    example_video: Rc<Cell<Option<ObjectUrl>>>,
+}
+
+pub async fn run(state: State, mut commands: UnboundedReceiver<Command>) {
+    let engine = Engine::start(Backend::Cpu);
+    let (course, mut trouble) =
+        Course::fetch().await.map_or_else(|problem| (Arc::default(), Some(problem)), |it| (Arc::new(it), None));
+    state.course.set(course.clone());
+    let mut session = Session {
+        state,
+        course,
+        engine,
+        backend_choice: None,
+        gpu_has_failed: false,
+        selection: None,
+        fetched: BTreeMap::new(),
+        own_checkpoint: None,
+        own_clip: None,
+        video: None,
+        waiting_video: None,
+        example_video: Rc::default(),
+    };
+    while let Some(command) = commands.next().await {
+        state.problem.set(trouble.take().unwrap_or_default());
+        if let Err(problem) = session.carry_out(command).await {
+            state.problem.set(problem);
+            // Puts the menus back to what is shown.
+            state.opened.notify();
+        }
+        state.pending.update(|pending| *pending -= 1);
+    }
+}
+
+impl Session {
+    async fn carry_out(&mut self, command: Command) -> Result<(), String> {
+        let current = self.selection.clone().ok_or(NOTHING_OPEN);
+        match command {
+            Command::Go(address) => self.go(*address).await,
+            Command::Example(Some(name)) => {
+                self.open(Dropped { clip: Some(self.course.clip(name).await?), ..Dropped::default() }).await
+            }
+            Command::Example(None) => {
+                self.open(Dropped { clip: self.own_clip.clone(), checkpoint: None, video: self.video.clone() }).await
+            }
+            Command::Files(files) => self.open(Dropped::read(files).await?).await,
+            Command::Trained(bytes, example) => {
+                let checkpoint =
+                    Some(Rc::new(Checkpoint { name: "Trained in this page".into(), shipped: None, bytes }));
+                let clip = match example {
+                    Some(name) => Some(self.course.clip(name).await?),
+                    None => None,
+                };
+                self.open(Dropped { clip, checkpoint, video: None }).await
+            }
+            Command::Span(span) => self.show(Selection { span, ..current? }, Some(Edits::default())).await,
+            Command::Model(shipped) => {
+                let checkpoint = match shipped {
+                    Some(shipped) => self.shipped(shipped, "").await?,
+                    None => self.own_checkpoint.clone().expect("offered only when there is one"),
+                };
+                self.show(Selection { checkpoint, ..current? }, None).await
+            }
+            Command::Backend(choice) => {
+                (self.backend_choice, self.gpu_has_failed) = (choice, false);
+                self.state.fallback.set(String::new());
+                self.show(current?, None).await
+            }
+            Command::Refresh => {
+                self.state.is_refresh_pending.set_value(false);
+                self.refresh(current?).await
+            }
+            Command::FindActions => self.find_actions(current?).await,
+        }
+    }
+
+    async fn go(&mut self, address: Address) -> Result<(), String> {
+        let state = self.state;
+        state.tab.set(address.tab);
+        state.quantity.set(address.quantity);
+        state.lesson.set(address.lesson);
+        state.focus.update(|focus| (focus.score, focus.layer) = (address.score, address.layer));
+        if address.exercise != state.exercise.get_untracked() {
+            state.exercise.set(address.exercise);
+        }
+        if let (None, Some(current)) = (&address.clip, self.selection.clone()) {
+            return self.refresh(current).await;
+        }
+        let first = self.course.examples.first().map_or("pour".into(), |example| example.name.clone());
+        let (clip, result) = match self.course.clip(address.clip.unwrap_or(first.clone())).await {
+            Ok(clip) => (clip, Ok(())),
+            // A broken link still gives a working page.
+            Err(problem) if self.selection.is_none() => (self.course.clip(first).await?, Err(problem)),
+            Err(problem) => return Err(problem),
+        };
+        let shipped = address.model.filter(|&it| self.course.offers(it)).unwrap_or(self.course.model_for(&clip));
+        let checkpoint = self.shipped(shipped, "").await?;
+        self.show(Selection { clip, span: address.span, checkpoint }, Some(address.edits)).await?;
+        self.show_video();
+
+        address.step.into_iter().for_each(|step| state.go_to_step(step));
+        if let Some(explanation) = state.explained.get_untracked().as_ref().map(|it| &it.explanation) {
+            let members = explanation.kinds().into_iter().find(|&it| explanation.role_names(it) == address.hyperedge);
+            state.focus.update(|focus| focus.members = members);
+        }
+        result
+    }
+
+    async fn open(&mut self, Dropped { clip, checkpoint, video }: Dropped) -> Result<(), String> {
+        let (current, is_new_clip) = (self.selection.clone(), clip.is_some());
+        let clip = clip.or_else(|| Some(current.as_ref()?.clip.clone())).ok_or(NOTHING_OPEN)?;
+        let kept = current.as_ref().map(|it| it.checkpoint.clone()).filter(|it| it.shipped.is_none() || !is_new_clip);
+        let checkpoint = match checkpoint.or(kept) {
+            Some(checkpoint) => checkpoint,
+            None => self.shipped(self.course.model_for(&clip), "").await?,
+        };
+        let span = current.filter(|_| !is_new_clip).map_or(Span::Given(0), |it| it.span);
+        self.show(Selection { clip: clip.clone(), span, checkpoint }, is_new_clip.then(Edits::default)).await?;
+
+        let is_named = |video: &Video| clip.recording.video.as_ref() == Some(&video.name);
+        let may_belong = |video: &Video| is_named(video) || clip.example.is_none() && clip.recording.video.is_none();
+        match video {
+            Some(video) if is_new_clip || may_belong(&video) => self.video = Some(video),
+            Some(video) => {
+                let problem =
+                    format!("The model reads tracks, not pixels. Now open the tracks file of {}.", video.name);
+                self.waiting_video = Some(video);
+                return Err(problem);
+            }
+            None if is_new_clip && clip.example.is_none() => {
+                self.video = self.waiting_video.take_if(|it| may_belong(it)).or(self.video.take().filter(is_named));
+            }
+            None => {}
+        }
+        self.show_video();
+        Ok(())
+    }
+
+    fn show_video(&self) {
+        let (Some(Selection { clip, .. }), state) = (&self.selection, self.state) else { return };
+        let own = self
+            .video
+            .as_ref()
+            .filter(|video| clip.example.is_none() || clip.recording.video.as_ref() == Some(&video.name));
+        let url = own.map(|video| video.url.to_string());
+        if url != state.video_url.get_untracked() {
+            state.video_url.set(url);
+        }
+        let listed = self.course.listed(clip.example.as_ref()).filter(|_| own.is_none());
+        let Some(address) = listed.and_then(|example| example.video.clone()) else { return };
+        // Fetched whole: a browser can seek in a video only if its host serves ranges, or it is in memory.
+        let (example, holder) = (clip.example.clone(), self.example_video.clone());
+        wasm_bindgen_futures::spawn_local(async move {
+            let fetched = fetch(&address).await.map_err(|problem| state.problem.set(problem));
+            if let Ok(bytes) = fetched
+                && state.opened.get_untracked().is_some_and(|opened| opened.example == example)
+            {
+                let url = ObjectUrl::from(Blob::new(&bytes[..]));
+                state.video_url.set(Some(url.to_string()));
+                holder.set(Some(url));
+            }
+        });
+    }
+
+    async fn shipped(&mut self, shipped: Shipped, baseline: &str) -> Result<Rc<Checkpoint>, String> {
+        let address = self.course.address_of(shipped, baseline);
+        if !self.fetched.contains_key(&address) {
+            self.fetched.insert(address.clone(), fetch_checkpoint(&address, shipped).await?);
+        }
+        Ok(self.fetched[&address].clone())
+    }
+}

@@ -1,0 +1,3 @@
+fn main() {
+    hypergrasp_web::worker::trainer::serve();
+}
