@@ -29,6 +29,29 @@ fn each_lesson_sets_the_page_up_and_checks_its_question() {
 }
 
 #[test]
+fn the_first_and_third_lessons_come_out_as_they_say() {
+    let page = Page::open(Browser::Chromium);
+    page.press("lessons");
+    let offered = || {
+        serde_json::from_value::<Vec<String>>(page.eval("$$('[data-id=hyperedge] option').map(it => it.text)")).unwrap()
+    };
+    let mut expected = offered();
+    assert!(expected.extract_if(.., |name| name.contains("second object")).count() > 3);
+    page.press("hide-mug");
+    assert_eq!(offered(), expected);
+
+    page.press("lesson-3");
+    let numbers =
+        || ["contact", "proximity", "coupling"].map(|it| (page.press(&format!("number-{it}")), page.text("#view")).1);
+    let before = numbers();
+    page.type_into("[data-id=follow-mug]", &"\u{e014}".repeat(5));
+    assert_eq!(
+        Vec::from_iter(before.iter().zip(numbers()).map(|(before, after)| *before == after)),
+        [false, false, true]
+    );
+}
+
+#[test]
 fn the_second_lesson_comes_out_as_it_says() {
     let page = Page::open(Browser::Chromium);
     let train = || {
@@ -62,7 +85,8 @@ fn a_model_learns_in_the_page_and_opens_on_the_command_line() {
 
     page.press("train-explore");
     page.wait_for("$('#card').textContent.includes('trained on 108 clips')");
-    scratch.write("pour.json", hypergrasp_simulate::scene(hypergrasp_simulate::Action::Pour, 0).to_json());
+    let pour = hypergrasp_simulate::scene(hypergrasp_simulate::Action::Pour, 0);
+    page.upload(&[&scratch.write("pour.json", pour.to_json())]);
     let native = &scratch.run_json("hypergrasp predict mine.safetensors pour.json")[0];
     assert!(difference(&page.prediction(), native) < 1e-3);
     let forms = |roles| native["hyperedges"].as_array().unwrap().iter().any(|edge| edge["roles"] == roles);

@@ -77,7 +77,7 @@ fn an_edit_gives_what_the_command_line_says_of_a_file_edited_alike() {
     };
 
     page.press("hide-mug");
-    page.shows("#before", "before your changes: pouring");
+    page.shows("#before", "was pouring");
     agrees_with(&|file| drop(file["tracks"].as_array_mut().unwrap().remove(place("mug"))));
     page.choose("role-mug", "object");
     agrees_with(&|file| file["tracks"][place("mug")]["role"] = json!("object"));
@@ -116,7 +116,10 @@ fn entities_and_paths_move_by_mouse_finger_and_keyboard() {
         let [x, y] = page.centre(node);
         page.drag(pointer, node, &[[-20, 0], [-20, 10], [0, 10]]);
         let [new_x, new_y] = page.centre(node);
-        assert!((new_x - x + 40).abs() <= 1 && (new_y - y).abs() <= 21, "{pointer}: from {x} {y} to {new_x} {new_y}");
+        assert!(
+            (new_x - x + 40).abs() <= 1 && (new_y - y - 20).abs() <= 1,
+            "{pointer}: from {x} {y} to {new_x} {new_y}"
+        );
         let moved = page.prediction();
         assert!(moved["probabilities"] != original["probabilities"]);
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use hypergrasp_simulate::{Action, planted};
+use hypergrasp_simulate::{Action, GROUP, planted};
 use hypergrasp_tracks::Recording;
 use hypergrasp_web::PLANTED;
 use serde::Deserialize;
@@ -35,23 +35,30 @@ pub struct Example {
 pub enum Shipped {
     Cad120,
     Simulated,
+    Planted,
     Course,
 }
 
 impl Shipped {
-    pub const ALL: [Self; 3] = [Self::Cad120, Self::Simulated, Self::Course];
+    pub const ALL: [Self; 4] = [Self::Cad120, Self::Simulated, Self::Planted, Self::Course];
 
     pub fn name(self) -> &'static str {
-        ["cad120", "simulated", "course"][self as usize]
+        ["cad120", "simulated", "planted", "course"][self as usize]
     }
 
     pub fn title(self) -> &'static str {
-        ["CAD-120, for real clips", "Simulated scenes", "This course's"][self as usize]
+        ["CAD-120, for real clips", "Simulated actions", "Simulated, planted interaction", "This course's"]
+            [self as usize]
     }
 
-    /// Of the two that every site has.
+    /// Of those that every site has.
     pub fn suited_to(recording: &Recording) -> Self {
-        if recording.group.as_deref() == Some(hypergrasp_simulate::GROUP) { Self::Simulated } else { Self::Cad120 }
+        let is_planted = |label: &String| planted::LABELS.contains(&label.as_str());
+        match recording.group.as_deref() {
+            Some(GROUP) if recording.segments.iter().flat_map(|it| &it.label).any(is_planted) => Self::Planted,
+            Some(GROUP) => Self::Simulated,
+            _ => Self::Cad120,
+        }
     }
 }
 

@@ -60,14 +60,12 @@ fn app() -> impl IntoView {
             {panels::lessons::opener(state)}
         </header>
         <main class:dragging=dragging aria-busy=move || (state.pending.get() > 0).to_string()>
-            <div class="column">
-                {panels::sources::sources(state)}
-                {stage::stage(state)}
-                {panels::inspector::inspector(state)}
-            </div>
-            <div class="column side">
+            {panels::sources::sources(state)}
+            {panels::lessons::lessons(state)}
+            {stage::stage(state)}
+            {panels::inspector::inspector(state)}
+            <div class="side">
                 {panels::verdict::verdict(state)}
-                {panels::lessons::lessons(state)}
                 {panels::changes::changes(state)}
                 {panels::model::model(state)}
             </div>

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hypergrasp_model::device::Found;
 use hypergrasp_model::{Checkpoint, Error, Model};
-use hypergrasp_tracks::{Recording, decode_text};
+use hypergrasp_tracks::Recording;
 
 use super::{now_ms, tell};
 use crate::{Answer, Explained, ModelSummary, Reply, Request, parse_recording};
@@ -42,7 +42,7 @@ impl Held {
                 }))
             }
             Request::Open => {
-                self.recording = parse_recording(&decode_text(&files[0])?, files.get(1).map(Vec::as_slice))?;
+                self.recording = parse_recording(&String::from_utf8_lossy(&files[0]), files.get(1).map(Vec::as_slice))?;
                 Ok(Answer::Opened)
             }
             Request::Explain { slot, span, edits } => {

@@ -2,7 +2,7 @@
 
 use hypergrasp_model::{Checkpoint, device};
 use hypergrasp_simulate::{Action, planted, scene};
-use hypergrasp_tracks::{Encoder, Preset, Recording, Schema, Target, decode_text};
+use hypergrasp_tracks::{Encoder, Preset, Recording, Schema, Target};
 use hypergrasp_train::data::{carve_validation, examples};
 use hypergrasp_train::{Error, Settings, Trainer, card_for};
 
@@ -61,7 +61,7 @@ impl Course {
                 (planted::SCHEMA, all.collect())
             }
             Scenes::Own => {
-                let all = files.iter().map(|bytes| Recording::parse(&decode_text(bytes)?));
+                let all = files.iter().map(|bytes| Recording::parse(&String::from_utf8_lossy(bytes)));
                 ("description = 'Clips that were opened in the page.'", all.collect::<Result<_, _>>()?)
             }
         };

@@ -127,16 +127,16 @@ fn draw_hulls(figure: &mut Figure, views: &Views, centre_of: impl Fn(usize) -> O
         figure.add(format_args!(
             r#"<path class="hyperedge" d="{}" fill="{colour}" fill-opacity="{:.2}" stroke="{colour}" stroke-opacity="{:.2}" stroke-width="{:.1}"/>"#,
             outline::soft_hull(&centres, (3.5 + rank as f32) * unit),
-            if rank == 0 { 0.1 + 0.2 * weight } else { 0.02 + 0.06 * weight },
+            if rank == 0 { 0.16 + 0.16 * weight } else { 0.02 + 0.06 * weight },
             if rank == 0 { 1.0 } else { 0.35 + 0.45 * weight },
-            1.0 + 2.0 * weight,
+            if rank == 0 { 2.0 + weight } else { 1.0 + 1.5 * weight },
         ));
     }
 }
 
 /// Above the node, or else further down, inside the picture and clear of the earlier labels.
 fn free_place([x, y]: Point, text: &str, width: f32, taken: &mut Vec<(Point, f32)>) -> Point {
-    let half = LETTER_WIDTH * text.chars().count() as f32 / 2.0;
+    let half = LETTER_WIDTH * (text.chars().count() + 1) as f32 / 2.0;
     let x = x.max(half + 2.0).min(width - half - 2.0);
     let is_free = |y: &f32| {
         *y > 12.0

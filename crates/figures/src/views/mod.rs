@@ -124,16 +124,21 @@ impl<'a> Views<'a> {
 
 /// Several models' answers on one clip, side by side.
 pub fn comparison(models: &[(&str, &Explanation)], recording: &Recording, focus: Focus, width: f32) -> Figure {
-    let each = if width < 600.0 { width } else { ((width + 12.0) / models.len() as f32 - 12.0).floor() };
-    let column = |&(name, explanation): &(&str, &Explanation)| {
-        let (views, mut column) = (Views { explanation, focus, width: each - 8.0 }, Figure::new(name, [each, 18.0]));
-        column.text([0.0, 14.0], &[BOLD, r#"font-size="14""#], name);
-        for part in [views.probabilities(3), views.clip(recording, 200.0), views.timeline()] {
-            column.place([0.0, column.height + 6.0], &part);
-        }
+    let each = if width < 420.0 { width } else { ((width + 12.0) / models.len() as f32 - 12.0).floor() };
+    let stack = |name: &str, width: f32, parts: &[Figure]| {
+        let mut column = Figure::new(name, [width, 18.0]);
+        column.text([0.0, 14.0], &[BOLD], name);
+        parts.iter().for_each(|part| column.place([0.0, column.height + 6.0], part));
         column
     };
-    Figure::row("Three models on one clip", &Vec::from_iter(models.iter().map(column)), width)
+    let answers = models.iter().map(|&(name, explanation)| {
+        let views = Views { explanation, focus, width: each - 6.0 };
+        stack(name, each, &[views.probabilities(3), views.clip(recording, 200.0)])
+    });
+    // One under another, so that their steps line up.
+    let timelines =
+        models.iter().map(|&(name, explanation)| stack(name, width, &[Views { explanation, focus, width }.timeline()]));
+    Figure::row("Three models on one clip", &Vec::from_iter(answers.chain(timelines)), width)
 }
 
 /// A row for each candidate hyperedge of each step.

@@ -24,12 +24,12 @@ impl Views<'_> {
         let stages = [
             (
                 "Tracks",
-                format!("Boxes or masks, sampled at {steps} steps."),
+                format!("Boxes or masks, at {steps} steps."),
                 "",
                 stage.draw(None, inner.width.min(PICTURE * stage.aspect())),
             ),
-            ("Nodes", format!("Tracks get roles; {} are in view here.", step.in_view.len()), "", inner.nodes(step)),
-            ("Hyperedges", format!("Sets of roles that act together; {kept} here."), "matrix", inner.incidence(step)),
+            ("Nodes", format!("{} tracks have a role here.", step.in_view.len()), "", inner.nodes(step)),
+            ("Hyperedges", format!("{kept} sets of roles act together."), "matrix", inner.incidence(step)),
             ("Messages", "Each hyperedge mixes its members.".into(), "layer", inner.messages(step)),
             ("Time", "Attention weighs the steps.".into(), "weights", inner.attention()),
             ("Label", "One vector gives each class a score.".into(), "number", inner.probabilities(6)),
@@ -41,7 +41,7 @@ impl Views<'_> {
             card.rect([0.0; 2], size, INK, 0.045, r#"rx="8""#);
             card.text([PADDING, 20.0], &[BOLD, r#"font-size="13""#], &format!("{}  {name}", index + 1));
             card.text([width - PADDING, 20.0], &[END, FAINT], if index + 1 < stages.len() { "→" } else { "" });
-            card.paragraph([PADDING, 38.0], inner.width * 1.1, &[FAINT], words);
+            card.paragraph([PADDING, 38.0], inner.width, &[FAINT], words);
             card.place([PADDING, 34.0 + caption], picture);
             if !view.is_empty() {
                 card.target([0.0; 2], size, &format!(r#"data-view="{view}""#));

@@ -9,7 +9,7 @@ use crate::svg::{ACCENT, BOLD, END, FAINT, Figure, INK, LINES, number};
 
 const TOP: f32 = 38.0;
 const ROW: f32 = 20.0;
-const LEAST_PANEL: f32 = 132.0;
+const LEAST_PANEL: f32 = 108.0;
 const GAP: f32 = 12.0;
 
 type Panel = (&'static str, Quantity, fn(&Step, Weights) -> f32);

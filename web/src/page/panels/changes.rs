@@ -41,7 +41,7 @@ pub fn changes(state: State) -> AnyView {
     };
     let parts = vec![
         row([heading("Change it"), undo, reset]),
-        faint("Drag an entity in the picture, or a dot of its path."),
+        faint("Drag an entity, or a dot of its path."),
         state.view(move |opened| entities(state, &opened)),
         hyperedge(state),
         row([

@@ -51,9 +51,13 @@ pub fn lessons(state: State) -> AnyView {
             }
         });
     });
+    let title = move || lesson.get().and_then(Result::ok).map_or("Lessons".into(), |lesson: Lesson| lesson.title);
     let body = move || match lesson.get()? {
-        Ok(Lesson { title, parts, .. }) => {
-            Some(view! { <h2 id="lesson-title">{title}</h2> {Vec::from_iter(parts.into_iter().map(part))} }.into_any())
+        Ok(Lesson { parts, .. }) => {
+            let section =
+                |parts: &[Part]| view! { <section>{Vec::from_iter(parts.iter().cloned().map(part))}</section> };
+            let sections = Vec::from_iter(parts.chunk_by(|_, next| !matches!(next, Part::Heading(_))).map(section));
+            Some(view! { <div class="sections">{sections}</div> }.into_any())
         }
         Err(problem) => Some(live_text("", "problem", Box::new(move || problem.clone()))),
     };
@@ -62,11 +66,13 @@ pub fn lessons(state: State) -> AnyView {
         let choice = |it: usize| {
             chip(&format!("lesson-{it}"), it.to_string(), move || number.get() == Some(it), move || start(state, it))
         };
-        let choices =
-            (1..=state.course.read().lessons.len())
-                .map(choice)
-                .chain([button("close-lesson", "Close", move || state.lesson.set(None))]);
-        is_open.get().then(|| card("lesson", "Lesson", vec![row(choices), body.into_any()]))
+        let (choices, close) = (
+            (1..=state.course.read().lessons.len()).map(choice),
+            button("close-lesson", "Close", move || state.lesson.set(None)),
+        );
+        let top =
+            row([view! { <h2 id="lesson-title">{title}</h2> }.into_any()].into_iter().chain(choices).chain([close]));
+        is_open.get().then(|| card("lesson", "Lesson", vec![top, body.into_any()]))
     };
     panel.into_any()
 }

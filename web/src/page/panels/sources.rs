@@ -1,4 +1,4 @@
-use hypergrasp_simulate::Action;
+use hypergrasp_simulate::{Action, planted};
 use leptos::prelude::*;
 
 use crate::controls::{card, chip, faint, file_chooser, live_text, row};
@@ -15,11 +15,14 @@ pub fn sources(state: State) -> AnyView {
     let clips = move || {
         let (course, own) = (state.course.get(), own.get().map(|name| example(None, name)));
         let listed = course.examples.iter().map(|example| named(&example.name));
-        let simulated =
-            Action::ALL.iter().map(|action| action.label()).filter(|&name| course.listed(Some(&name.into())).is_none());
+        let simulated = Action::ALL
+            .iter()
+            .map(|action| action.label())
+            .chain([planted::LABELS[0]])
+            .filter(|&name| course.listed(Some(&name.into())).is_none());
         row(own.into_iter().chain(listed).chain([faint("Simulated:")]).chain(simulated.map(named)))
     };
-    let words = ["Open your own", ", or drop it here: a tracks file, with or without its video, or a checkpoint."];
+    let words = ["Open your own", ": drop tracks, their video or a checkpoint."];
     let chooser = file_chooser("files", words, Box::new(move |files| state.open_files(files)));
     card(
         "sources",

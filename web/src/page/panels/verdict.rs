@@ -20,7 +20,7 @@ pub fn verdict(state: State) -> AnyView {
         read(|it| Some(format!("{:.0}%", 100.0 * it.prediction.probabilities[it.prediction.label.as_ref()?])));
     let before = move || {
         let (label, probability) = state.unedited.get().filter(|_| *state.edits.read() != Edits::default())?;
-        Some(format!("before your changes: {label} {:.0}%", 100.0 * probability))
+        Some(format!("was {label} {:.0}%", 100.0 * probability))
     };
     let (sentence, notes) = (read(|it| Some(it.sentence())), read(|it| Some(it.prediction.notes.join(" "))));
     let saver = move |name: &'static str, text, write: fn(&Explanation) -> String| {
