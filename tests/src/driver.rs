@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 /// WebGPU's software adapter is slow to compile kernels.
-pub const PATIENCE: Duration = Duration::from_secs(40);
+pub const PATIENCE: Duration = Duration::from_secs(240);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Browser {
@@ -42,6 +42,7 @@ impl Browser {
             Self::Chromium | Self::ChromiumWithGpu => {
                 let gpu = if self == Self::Chromium { "--disable-gpu" } else { "--enable-unsafe-webgpu" };
                 let mut args = vec!["--headless", gpu, "--window-size=1360,1100", "--disable-component-update"];
+                args.extend(["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]);
                 // Chromium refuses to run its sandbox as root.
                 args.extend(xtask::setup::is_root().then_some("--no-sandbox"));
                 json!({"goog:chromeOptions": {"args": args}})

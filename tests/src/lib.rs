@@ -1,6 +1,7 @@
 //! What the end-to-end tests share. They run the built binaries and the built site; `cargo xtask test` builds both.
 
 pub mod driver;
+pub mod film;
 pub mod page;
 
 use std::path::{Path, PathBuf};
@@ -84,6 +85,15 @@ impl Scratch {
         let Output { status, stderr, .. } = self.command(line).output().unwrap();
         let message = String::from_utf8_lossy(&stderr);
         assert!(status.code() == Some(1) && message.contains(expected), "{line}: {status}: {message}");
+    }
+
+    /// The built site with a course's files, in a folder of this name.
+    pub fn publish(&self, name: &str, course: &xtask::course::Course) {
+        let site = self.path(name);
+        if !site.exists() {
+            assert!(Command::new("cp").arg("-r").arg(repository().join("dist")).arg(&site).status().unwrap().success());
+        }
+        xtask::site::furnish(repository(), &site, course.read(&repository().join("www")).unwrap()).unwrap();
     }
 
     /// Imports a real data set into a folder of its name.

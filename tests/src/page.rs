@@ -93,7 +93,11 @@ impl Page {
 
     /// `pointer` is `mouse` or `touch`. It goes down on the element's centre, and moves on by each of `moves`.
     pub fn drag(&self, pointer: &str, selector: &str, moves: &[[i64; 2]]) {
-        let [x, y] = self.centre(selector);
+        self.stroke(pointer, self.centre(selector), moves);
+    }
+
+    /// The same from a place in the window.
+    pub fn stroke(&self, pointer: &str, [x, y]: [i64; 2], moves: &[[i64; 2]]) {
         let mut actions =
             vec![json!({"type": "pointerMove", "x": x, "y": y}), json!({"type": "pointerDown", "button": 0})];
         actions.extend(moves.iter().map(|[x, y]| json!({"type": "pointerMove", "origin": "pointer", "x": x, "y": y})));
@@ -136,8 +140,12 @@ impl Page {
 
     /// The file that the button of this name hands over. It is caught on its way to the browser's downloads.
     pub fn download(&self, name: &str) -> Vec<u8> {
+        self.download_by(name, name)
+    }
+
+    pub fn download_by(&self, button: &str, name: &str) -> Vec<u8> {
         self.eval("window.saved = null, HTMLAnchorElement.prototype.click = function () { window.saved = this }, null");
-        self.press(name);
+        self.press(button);
         self.wait_for(&format!("window.saved?.download == {}", json!(name)));
         serde_json::from_value(self.eval("[...new Uint8Array(await (await fetch(saved.href)).arrayBuffer())]")).unwrap()
     }

@@ -89,10 +89,10 @@ fn a_users_files_open_and_never_leave_the_browser() {
     });
     // A video may come before its tracks.
     page.upload(&[&repository().join("tests/fixtures/grey.webm")]);
-    assert!(page.text("#problem").contains("tracks file of grey.webm"));
+    assert!(page.text("#studio").contains("grey.webm"));
     page.upload(&[&tracks]);
     page.click("#timeline .target[data-step='3']");
-    page.wait_for("$('video').readyState >= 2 && Math.abs($('video').currentTime - 57.5 / 29.97) < 0.01");
+    page.wait_for("$('#clip video').readyState >= 2 && Math.abs($('#clip video').currentTime - 57.5 / 29.97) < 0.01");
     assert!(page.text("#cast").contains(name) && page.text("#problem").is_empty());
     assert_eq!(page.count("main img"), 0);
     assert!(page.download_text("clip.svg").contains("=&lt;img") && !page.download_text("clip.svg").contains("<img"));
@@ -116,15 +116,13 @@ fn a_bad_file_gets_a_message_and_loses_nothing() {
     for (file, expected) in [
         (scratch.write("cut.json", &scratch.read("coffee.tracks.json")[..900]), "cut.json: the file is cut short"),
         (scratch.write("cut.safetensors", &scratch.read("cad120.safetensors")[..9000]), "cut.safetensors: damaged"),
+        (scratch.write("broken.mp4", "not a video"), "broken.mp4: this browser cannot play it"),
         (scratch.write("notes.txt", "hello"), "expected a tracks file"),
     ] {
         page.upload(&[&file]);
         assert!(page.text("#problem").contains(expected), "{}", page.text("#problem"));
         assert_eq!(page.prediction(), before);
     }
-    page.upload(&[&coffee(), &scratch.write("broken.mp4", "not a video")]);
-    page.wait_for("$('#problem').textContent.includes('cannot play')");
-    assert_eq!(page.text("#label"), "pouring");
 
     // Dropped this time, and with nothing in view.
     let empty = json!({"format": "hypergrasp-tracks", "version": 1, "width": 9, "height": 9, "fps": 1, "length": 1, "tracks": []});

@@ -1,6 +1,6 @@
 //! Lessons, training in the page, and a course's own site, in Chromium.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hypergrasp_tests::page::{Browser, Page};
 use hypergrasp_tests::{Scratch, difference, repository};
@@ -114,22 +114,6 @@ fn a_students_own_clips_train_and_a_bad_one_is_named() {
     page.shows("#progress", "12 clips of 2 classes");
 }
 
-/// What `cargo xtask site` does after its build.
-fn publish(site: &Path, course: &Course) {
-    if !site.exists() {
-        assert!(
-            std::process::Command::new("cp")
-                .arg("-r")
-                .arg(repository().join("dist"))
-                .arg(site)
-                .status()
-                .unwrap()
-                .success()
-        );
-    }
-    xtask::site::furnish(repository(), site, course.read(&repository().join("www")).unwrap()).unwrap();
-}
-
 #[test]
 fn a_courses_site_works_offline_and_updates_when_asked() {
     let scratch = Scratch::default();
@@ -142,8 +126,9 @@ fn a_courses_site_works_offline_and_updates_when_asked() {
         examples: Some(folder.clone()),
         checkpoint: Some(scratch.path("simulated.safetensors")),
         lessons: Some(folder),
+        weights: None,
     };
-    publish(&site, &course);
+    scratch.publish("site", &course);
 
     let page = Page::blank(site.clone(), Browser::Chromium);
     let opens_as_published = || {
@@ -167,7 +152,7 @@ fn a_courses_site_works_offline_and_updates_when_asked() {
 
     std::fs::rename(scratch.path("away"), &site).unwrap();
     course.checkpoint = None;
-    publish(&site, &course);
+    scratch.publish("site", &course);
     opens_as_published();
     page.wait_for("!!$('[data-id=update]')");
     page.eval("void $('[data-id=update]').click()");

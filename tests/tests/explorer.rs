@@ -113,9 +113,12 @@ fn entities_and_paths_move_by_mouse_finger_and_keyboard() {
     let (original, node) = (page.prediction(), "#scene .node:last-of-type circle");
     for (pointer, size) in [("mouse", [1360, 1000]), ("touch", [360, 740])] {
         page.emulate(size, "light");
-        let [x, y] = page.centre(node);
+        let place = || {
+            ["cx", "cy"].map(|it| page.eval(&format!("Math.round($('{node}').{it}.baseVal.value)")).as_i64().unwrap())
+        };
+        let [x, y] = place();
         page.drag(pointer, node, &[[-20, 0], [-20, 10], [0, 10]]);
-        let [new_x, new_y] = page.centre(node);
+        let [new_x, new_y] = place();
         assert!(
             (new_x - x + 40).abs() <= 1 && (new_y - y - 20).abs() <= 1,
             "{pointer}: from {x} {y} to {new_x} {new_y}"
@@ -130,6 +133,11 @@ fn entities_and_paths_move_by_mouse_finger_and_keyboard() {
         page.press("undo");
         assert_eq!(page.prediction(), original);
     }
+    // A finger anywhere else on the picture scrolls the page.
+    let ([x, y], scrolled) = (page.centre("#scene"), || page.eval("scrollY").as_f64().unwrap());
+    let before = scrolled();
+    page.stroke("touch", [x - 140, y + 70], &[[0, -40], [0, -40]]);
+    assert!(scrolled() > before && page.prediction() == original);
     page.type_into(&control("follow-kettle"), &format!(" {RIGHT_ARROW}"));
     page.shows("#cast", "moves");
     assert!(page.prediction() != original);

@@ -4,8 +4,9 @@
 pub mod worker;
 
 use hypergrasp_tracks::appearance::Source;
+use hypergrasp_tracks::prompts::{Entity, Prompt};
 use hypergrasp_tracks::timeline::Action;
-use hypergrasp_tracks::{Edits, Explanation, Recording, Segment};
+use hypergrasp_tracks::{Edits, Explanation, Mask, Recording, Rect, Segment, Track};
 use serde::{Deserialize, Serialize};
 use serde_bytes::{ByteBuf, Bytes};
 
@@ -131,6 +132,49 @@ pub struct Training {
     pub classes: usize,
     /// By epoch: the training loss, and the accuracy in validation.
     pub history: Vec<(f64, Option<f64>)>,
+}
+
+/// For the GPU worker, when it is started as one of `VISION_JOBS`. A picture is a file of RGBA, with its size here.
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    /// With its `config.json` and its weights.
+    LoadSam {
+        resolution: usize,
+    },
+    LoadResnet,
+    /// With the picture, unless it is the same as last time.
+    Segment {
+        prompt: Prompt,
+        picture: [u32; 2],
+        size: [u32; 2],
+    },
+    Begin {
+        entities: Vec<Entity>,
+        observed: Vec<u32>,
+        size: [u32; 2],
+    },
+    /// With the picture of the next frame that was asked for.
+    Visit {
+        picture: [u32; 2],
+    },
+    Collect,
+    /// Answered with a file of each box's features.
+    Describe {
+        boxes: Vec<Rect>,
+        picture: [u32; 2],
+        size: [u32; 2],
+    },
+}
+
+pub const VISION_JOBS: [&str; 2] = ["vision on the CPU", "vision on WebGPU"];
+
+#[derive(Serialize, Deserialize)]
+pub enum Found {
+    Nothing,
+    Mask(Mask),
+    /// The frames that tracking needs, in order.
+    Visits(Vec<u32>),
+    Tracks(Vec<Track>),
 }
 
 /// A message is JSON, and then files that would be slow to put in it.

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use hypergrasp_import::contacts::{self, Contacts};
 use hypergrasp_model::Model;
 use hypergrasp_tracks::contacts::{Agreement, Interval};
 use hypergrasp_tracks::prediction::Score;
+use hypergrasp_tracks::schema::canonical;
+use hypergrasp_tracks::{Recording, Schema};
 use hypergrasp_train::analysis::{Analysis, Disturbance, ORDERS, Request, TOP_FIFTH};
 use hypergrasp_train::calibration::calibration_error;
 
@@ -42,6 +44,16 @@ pub fn contacts_of<'a>(contacts: &'a Contacts, path: &Path, data: &Path) -> &'a 
     names_of(path, data).map(Some).chain([None]).find_map(|name| contacts.get(&name)).map_or(&[], Vec::as_slice)
 }
 
+/// A misspelt member would leave every hyperedge outside its interval.
+pub fn check_members(intervals: &[Interval], schema: &Schema, recording: &Recording) -> Result<()> {
+    let is_role = |name: &str| schema.roles.iter().any(|role| canonical(&role.name) == canonical(name));
+    let is_known = |name: &&String| is_role(name) || recording.tracks.iter().any(|track| track.id == **name);
+    match intervals.iter().flat_map(|interval| &interval.members).find(|name| !is_known(name)) {
+        Some(name) => bail!("the contacts name {name:?}, which is neither a role nor a track's id"),
+        None => Ok(()),
+    }
+}
+
 /// `paths` hold `clips` labelled clips.
 pub fn analyse(model: &Model, data: &Path, paths: &[PathBuf], clips: usize, contacts: &Contacts) -> Result<Analysis> {
     let (bar, stride) = (progress("analysing", paths.len()), clips.div_ceil(CLIPS_FOR_REMOVALS).max(1));
@@ -49,6 +61,8 @@ pub fn analyse(model: &Model, data: &Path, paths: &[PathBuf], clips: usize, cont
     for path in bar.wrap_iter(paths.iter()) {
         let file = TracksFile::read(path, model.card.encoder.seen.appearance_width > 0)?;
         let request = Request { contacts: contacts_of(contacts, path, data), stride, seed: file.checksum };
+        check_members(request.contacts, &model.card.encoder.schema, &file.recording)
+            .with_context(|| path.display().to_string())?;
         parts.push(Analysis::new(model, &file.recording, request)?);
     }
     Ok(Analysis::sum(&parts))
@@ -63,8 +77,8 @@ pub fn robustness(seeds: &[Analysis]) -> Table {
         let change = points(seeds.iter().map(|it| it[disturbance][1] - it[&Disturbance::None][1]));
         vec![disturbance.title().into(), accuracy, f1, change]
     };
-    let method =
-        "The test recordings are changed before roles are chosen. Jitter is Gaussian on each side of each box.";
+    let method = "The test recordings are changed before roles are chosen. Jitter is Gaussian on each side of each box. \
+         They are mirrored only where the schema has `mirror.keeps_labels`.";
     Table::new("Robustness", method, &["Test recordings", "Accuracy", "Macro-F1", "Change"], seeds[0].keys().map(row))
 }
 

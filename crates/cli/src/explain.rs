@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use hypergrasp_figures::views::{Focus, Views};
@@ -7,7 +7,7 @@ use hypergrasp_import::contacts;
 use hypergrasp_tracks::Edits;
 use hypergrasp_tracks::contacts::Agreement;
 
-use crate::analysis::{agreement_table, contacts_of};
+use crate::analysis::{agreement_table, check_members, contacts_of};
 use crate::files::write_result;
 use crate::predict::{Inputs, describe};
 
@@ -34,9 +34,13 @@ impl Explain {
         ensure!(is_svg, "--out {}: expected a name that ends in .svg", self.out.display());
         let (tracks, contacts) =
             (&self.inputs.tracks, self.contacts.as_deref().map(contacts::read).transpose()?.unwrap_or_default());
-        let intervals = contacts_of(&contacts, tracks, tracks.parent().unwrap_or(Path::new("")));
+        // The file may name the recording by its path in any folder above it.
+        let whole_path = std::path::absolute(tracks)?;
+        let named = whole_path.ancestors().skip(1).map(|data| contacts_of(&contacts, &whole_path, data));
+        let intervals = named.filter(|it| !it.is_empty()).last().unwrap_or_default();
         ensure!(contacts.is_empty() || !intervals.is_empty(), "--contacts lists no contact for {}", tracks.display());
         let (model, recording) = self.inputs.open()?;
+        check_members(intervals, &model.card.encoder.schema, &recording)?;
         let segments = recording.segments_or_whole();
         ensure!((1..=segments.len()).contains(&self.segment), "--segment: expected 1 to {}", segments.len());
         let explain =

@@ -1,6 +1,7 @@
 //! Reading users' files, and writing ours so that nothing is ever left half written.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use rayon::prelude::*;
 use crate::terminal::{note, progress};
 
 pub const SCHEMA_FILE: &str = "schema.toml";
-const TRACKS_SUFFIX: &str = ".tracks.json";
+pub const TRACKS_SUFFIX: &str = ".tracks.json";
 
 pub struct TracksFile {
     pub path: PathBuf,
@@ -100,24 +101,24 @@ pub fn look_up<'a, T>(by_name: &'a BTreeMap<String, T>, path: &Path, data: &Path
 /// After a crash the file is either as it was or as it should be. The caller must be the folder's only writer.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     // A fixed name, so that the next write clears away what a killed one left.
-    write_through(&path.with_file_name(".partial"), path, bytes)
+    write_through(&path.with_file_name(".partial"), path, |file| Ok(file.write_all(bytes)?))
 }
 
 /// The same, in a folder that other commands may be writing to.
 pub fn write_result(path: &Path, text: &str) -> Result<()> {
-    write_through(
-        &path.with_file_name(format!(".partial-{:016x}", RandomState::new().hash_one(()))),
-        path,
-        text.as_bytes(),
-    )
+    write_result_by(path, |file| Ok(file.write_all(text.as_bytes())?))
 }
 
-fn write_through(partial: &Path, path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn write_result_by(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    write_through(&path.with_file_name(format!(".partial-{:016x}", RandomState::new().hash_one(()))), path, fill)
+}
+
+fn write_through(partial: &Path, path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let write = || {
-        let mut file = std::fs::File::create(partial)?;
-        file.write_all(bytes)?;
+        let mut file = File::create(partial)?;
+        fill(&mut file)?;
         file.sync_all()?;
-        std::fs::rename(partial, path)
+        anyhow::Ok(std::fs::rename(partial, path)?)
     };
     write()
         .inspect_err(|_| drop(std::fs::remove_file(partial)))

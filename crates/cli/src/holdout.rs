@@ -24,6 +24,8 @@ pub struct Holdout {
     pub test_groups: BTreeSet<String>,
     /// By name: those that a study has dealt to this fold.
     test_recordings: BTreeSet<String>,
+    /// Whether this is one of a study's folds. Those test every recording in turn, so a `test` mark reserves none.
+    is_fold: bool,
     /// By a recording's name.
     splits: BTreeMap<String, Split>,
 }
@@ -46,7 +48,7 @@ impl Holdout {
     }
 
     pub fn testing(self, test_groups: BTreeSet<String>, test_recordings: BTreeSet<String>) -> Self {
-        Self { test_groups, test_recordings, ..self }
+        Self { test_groups, test_recordings, is_fold: true, ..self }
     }
 
     pub fn chooses_test_set(&self) -> bool {
@@ -58,8 +60,12 @@ impl Holdout {
         let marked = listed_as.as_ref().map(|name| self.splits[name]).or(recording.split).unwrap_or(Split::Train);
         let is_chosen = recording.group.as_ref().is_some_and(|group| self.test_groups.contains(group))
             || self.test_recordings.contains(&recording_name(path, data));
-        let is_overruled = marked == Split::Test && self.test_groups.len() + self.test_recordings.len() > 0;
-        let split = if is_chosen { Some(Split::Test) } else { Some(marked).filter(|_| !is_overruled) };
+        let split = match marked {
+            _ if is_chosen => Some(Split::Test),
+            Split::Test if self.is_fold => Some(Split::Train),
+            Split::Test if !self.test_groups.is_empty() => None,
+            marked => Some(marked),
+        };
         Placement { split, group: recording.group.clone(), listed_as }
     }
 

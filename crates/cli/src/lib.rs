@@ -6,6 +6,7 @@ mod check;
 mod device;
 mod eval;
 mod explain;
+mod extract;
 mod files;
 mod holdout;
 mod import;
@@ -30,6 +31,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 pub enum Command {
     Train(Train),
     Import(import::Import),
+    Extract(extract::Extract),
     Check(check::Check),
     Simulate(simulate::Simulate),
     Predict(predict::Predict),
@@ -45,6 +47,7 @@ impl Command {
         match self {
             Self::Train(command) => command.run(),
             Self::Import(command) => command.run(),
+            Self::Extract(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Simulate(command) => command.run(),
             Self::Predict(command) => command.run(),

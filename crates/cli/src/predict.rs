@@ -60,10 +60,8 @@ pub fn describe(prediction: &Prediction) -> String {
     } else {
         text += "no label";
     }
-    if let Some(top) =
-        prediction.ranked_hyperedges(Score::Effect).first().filter(|it| it.effect.is_some_and(|it| it > 0.0))
-    {
-        text += &format!("\n  hyperedge of greatest effect: {} at frame {}", top.tracks.join(" + "), top.frame);
+    if let Some(top) = prediction.strongest().filter(|it| Score::Effect.of(it) > 0.0) {
+        text += &format!("\n  rested most on frame {}, and there on {}", top.frame, top.tracks.join(" + "));
     }
     prediction.notes.iter().fold(text, |text, note| text + "\n  " + note) + "\n"
 }

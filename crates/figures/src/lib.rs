@@ -8,6 +8,7 @@ pub mod export;
 mod outline;
 mod plot;
 mod roles;
+mod sketch;
 mod svg;
 pub mod views;
 
@@ -17,4 +18,5 @@ pub use contacts::scores_over_time;
 pub use differences::differences;
 pub use plot::{Line, Plot, plots};
 pub use roles::{monogram, role_colour};
+pub use sketch::{Marked, sketch};
 pub use svg::{Figure, escape};

@@ -39,6 +39,11 @@ pub fn number(value: f32) -> String {
 pub const MIDDLE: &str = r#"text-anchor="middle""#;
 pub const END: &str = r#"text-anchor="end""#;
 pub const BOLD: &str = r#"font-weight="600""#;
+/// It shows only in the page, whose styles undo this.
+pub const LINK: &str = r#"class="link" display="none""#;
+/// For text on a video.
+pub const HALO: &str =
+    r##"fill="#fff" stroke="#10151d" stroke-width="3" stroke-linejoin="round" paint-order="stroke""##;
 pub const FAINT: &str = r#"opacity=".72""#;
 
 #[derive(Debug, Clone, PartialEq)]

@@ -11,10 +11,15 @@ use crate::{Error, table};
 /// By the name in the `recording` column, or under `None` without one.
 pub type Contacts = BTreeMap<Option<String>, Vec<Interval>>;
 
+/// Other names for a column.
+const ALIASES: [(&str, &str); 4] =
+    [("video", "recording"), ("clip", "recording"), ("file", "recording"), ("role", "roles")];
+
 pub fn read(path: &Path) -> Result<Contacts, Error> {
     let rows = table::rows(path)?;
     let find = |row: &table::Row, name: &str| {
-        row.cells.iter().position(|cell| canonical(cell).trim_end_matches(" frame") == name)
+        let is_named = |cell: &str| cell == name || ALIASES.contains(&(cell, name));
+        row.cells.iter().position(|cell| is_named(canonical(cell).trim_end_matches(" frame")))
     };
     let has = |row, names: &[&str]| names.iter().all(|name| find(row, name).is_some());
     let header = rows.iter().position(|row| has(row, &["start", "end"]) || has(row, &["frame", "left", "right"]));
@@ -22,6 +27,17 @@ pub fn read(path: &Path) -> Result<Contacts, Error> {
         Error::in_file(path, "expected a header with `start` and `end`, or with `frame`, `left` and `right`")
     })?;
     let is_by_frame = !has(&rows[header], &["start", "end"]);
+
+    // With no `recording` column, a stranger may be that column, and several recordings would be taken for one.
+    let known = ["start", "end", "roles", "frame", "left", "right"].map(|name| find(&rows[header], name));
+    let stranger =
+        rows[header].cells.iter().enumerate().find(|(place, it)| !it.is_empty() && !known.contains(&Some(*place)));
+    if let Some((_, name)) = stranger.filter(|_| !has(&rows[header], &["recording"])) {
+        return Err(Error::in_file(
+            path,
+            format_args!("what is the column {name:?}? Name it `recording`, or remove it"),
+        ));
+    }
 
     let mut contacts = Contacts::new();
     for table::Row { line, cells } in &rows[header + 1..] {
@@ -84,6 +100,8 @@ mod tests {
         assert_eq!(Vec::from_iter(clean[&None].iter().map(|it| it.frames.clone())), [1..3, 4..5]);
         assert_eq!(parse("\u{feff}Contacts\r\nEnd_Frame;Start_Frame\r\n\r\n3,0;1,0\r\n5;4\r\n").unwrap(), clean);
         assert_eq!(parse("frame,left,right\n0,1,0\n1,1,1\n2,True,True\n3,0,1\n4,1,1").unwrap(), clean);
+        assert_eq!(parse("Video,start,end,Role\na,1,3,head").unwrap()[&Some("a".into())][0].members, ["head"]);
+        assert!(parse("take,start,end\na,1,3").unwrap_err().to_string().contains("the column \"take\""));
         assert!(
             parse("start,end\n1.5,3").unwrap_err().to_string().contains("line 2: expected a frame's number in `start`")
         );

@@ -36,7 +36,7 @@ impl Model {
         let (clip, left_out, reasons) = encoder.edited_clip(recording, segment, edits);
         let formed = encoder.hypergraphs(&clip);
         let removes = |Removal { roles, step }: &Removal, edge: &hypergrasp_tracks::hypergraph::Hyperedge| {
-            step.is_none_or(|step| step == edge.step)
+            step.is_none_or(|step| step == edge.step as isize - model.dimensions.inside.start as isize)
                 && edge.members.iter().map(|role| &encoder.schema.roles[role].name).eq(roles)
         };
         let is_removed = |index: &usize| edits.removed.iter().any(|it| removes(it, &formed.candidates[*index]));
@@ -126,7 +126,7 @@ impl Examination {
                 }
             };
             Some(explanation::Step {
-                number: step,
+                number: step as isize - inside.start as isize,
                 is_context: !inside.contains(&step),
                 frame: clip.steps[step]?.frame,
                 over_time: inference.over_time[step],

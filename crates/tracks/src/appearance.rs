@@ -2,16 +2,17 @@
 //!
 //! Rows are read when a batch needs them, so a data set may be larger than memory.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use safetensors::Dtype;
-use safetensors::tensor::Metadata;
+use safetensors::tensor::{Metadata, TensorInfo};
 
 use crate::error::require;
-use crate::{Error, Recording};
+use crate::{Error, Recording, Rect, Track};
 
 const PLACE: &str = "appearance file";
 const VALUE_BYTES: usize = size_of::<f32>();
@@ -82,8 +83,40 @@ impl Appearance {
     }
 }
 
+/// A track's tensor has its id as name, or `#` and its place in `tracks` when it has no id.
+fn tensor_name(index: usize, track: &Track) -> String {
+    if track.id.is_empty() { format!("#{index}") } else { track.id.clone() }
+}
+
+/// The plan of a file that is written a frame at a time, so that it need not fit in memory.
+pub struct Layout {
+    pub header: Vec<u8>,
+    pub bytes: u64,
+    /// By frame: each box, and where in the file its features go.
+    pub rows: BTreeMap<u32, Vec<(Rect, u64)>>,
+}
+
+impl Layout {
+    pub fn new(tracks: &[Track], width: usize) -> Self {
+        let (mut tensors, mut rows, mut end) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new(), 0);
+        for (index, track) in tracks.iter().enumerate() {
+            let start = end;
+            for (&frame, &rect) in track.frames.iter().zip(&track.boxes) {
+                rows.entry(frame).or_default().push((rect, end as u64));
+                end += width * VALUE_BYTES;
+            }
+            let info =
+                TensorInfo { dtype: Dtype::F32, shape: vec![track.frames.len(), width], data_offsets: (start, end) };
+            tensors.insert(tensor_name(index, track), info);
+        }
+        let table = serde_json::to_vec(&tensors).expect("plain data");
+        let header = [&(table.len() as u64).to_le_bytes()[..], &table].concat();
+        rows.values_mut().flatten().for_each(|(_, place)| *place += header.len() as u64);
+        Self { bytes: (header.len() + end) as u64, header, rows }
+    }
+}
+
 impl Recording {
-    /// A track's tensor has its id as name, or `#` and its place in `tracks` when it has no id.
     pub fn attach_appearance(&mut self, source: Source) -> Result<(), Error> {
         let (metadata, data_start) = source.header().map_err(|error| source.error(error))?;
         let tensors = metadata.tensors();
@@ -91,7 +124,7 @@ impl Recording {
         let uniform = tensors.values().all(|it| it.dtype == Dtype::F32 && it.shape.get(1..) == Some(&[width]));
         require!(uniform && width > 0, PLACE, "expected only float32 tensors of shape [frames, width], of one width");
         for (index, track) in self.tracks.iter_mut().enumerate() {
-            let name = if track.id.is_empty() { format!("#{index}") } else { track.id.clone() };
+            let name = tensor_name(index, track);
             let tensor = tensors.get(&name).ok_or_else(|| source.error(format_args!("no tensor is named {name:?}")))?;
             let (rows, frames) = (tensor.shape[0], track.frames.len());
             require!(rows == frames, PLACE, "{name:?} has {rows} rows, but its track has {frames} frames");

@@ -37,7 +37,7 @@ pub struct Removal {
     /// In the schema's order.
     pub roles: Vec<String>,
     /// A step's number; `None` for every step.
-    pub step: Option<usize>,
+    pub step: Option<isize>,
 }
 
 impl Edits {

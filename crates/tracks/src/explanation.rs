@@ -26,8 +26,8 @@ pub struct Explanation {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Step {
-    /// Among all the clip's steps.
-    pub number: usize,
+    /// From 0 at the segment's first step, as in a [`Prediction`].
+    pub number: isize,
     /// Whether it lies before or after the segment.
     pub is_context: bool,
     pub frame: u32,
@@ -116,14 +116,17 @@ impl Explanation {
         kinds
     }
 
-    /// The step whose hyperedges' effects add up to most, and its strongest. A lone high effect is often undone by others.
+    /// [`Prediction::strongest`], with its place in `steps`.
     pub fn strongest(&self) -> Option<(usize, &Hyperedge)> {
-        let effect = |edge: &Hyperedge| edge.score(Score::Effect);
-        let best = self.steps.iter().enumerate().filter_map(|(index, step)| {
-            let kept = step.hyperedges.iter().filter(|it| it.weights.is_some());
-            Some((kept.clone().map(effect).sum::<f32>(), index, kept.max_by(|a, b| effect(a).total_cmp(&effect(b)))?))
-        });
-        best.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index, edge)| (index, edge))
+        let top = self.prediction.strongest()?;
+        let index = self.steps.iter().position(|step| step.number == top.step)?;
+        Some((
+            index,
+            self.steps[index]
+                .hyperedges
+                .iter()
+                .find(|it| it.weights.is_some() && self.role_names(it.members) == top.roles)?,
+        ))
     }
 
     /// What the label rested on, in plain words.
@@ -136,15 +139,17 @@ impl Explanation {
             edge.members.iter().filter_map(|role| Some(self.track_of(role)?.replace('_', " "))).collect();
         let last = names.pop().unwrap_or_default();
         let (members, frame) = (format!("{} and {last}", names.join(", ")), self.steps[step].frame);
+        let side =
+            if frame < self.prediction.start { " (just before the segment)" } else { " (just after the segment)" };
+        let moment = format!("frame {frame}{}", if self.steps[step].is_context { side } else { "" });
         let [before, after] =
             [self.prediction.probabilities[label], self.without_top_fifth].map(|it| (100.0 * it).round());
-        match before - after >= 2.0 {
-            true => format!(
-                "It rested most on {members} around frame {frame}: without its strongest fifth of hyperedges, {label} falls from {before}% to {after}%."
-            ),
-            false => format!(
-                "It rested most on {members} around frame {frame}, but on nothing alone: without its strongest fifth of hyperedges, {label} is still at {after}%."
-            ),
-        }
+        let fall = match before - after >= 2.0 {
+            true => format!("falls from {before}% to {after}%"),
+            false => format!("is still at {after}%"),
+        };
+        format!(
+            "It rested most on {moment}, and there on {members}. Without its strongest fifth of hyperedges, {label} {fall}."
+        )
     }
 }

@@ -60,6 +60,12 @@ impl Rect {
         self.separation(other).map(|apart| apart.min(0.0)).iter().product()
     }
 
+    /// Intersection over union.
+    pub fn overlap(&self, other: &Self) -> f32 {
+        let shared = self.shared_area(other);
+        shared / (self.area() + other.area() - shared).max(f32::MIN_POSITIVE)
+    }
+
     /// The box that is `share` of the way from this one to the other.
     pub fn towards(&self, other: &Self, share: f32) -> Self {
         let [from, to] = [*self, *other].map(<[f32; 4]>::from);

@@ -19,6 +19,7 @@ mod lenient;
 mod mask;
 pub mod predicates;
 pub mod prediction;
+pub mod prompts;
 pub mod recording;
 pub mod relations;
 mod roles;
@@ -44,10 +45,12 @@ pub use recording::{Recording, Segment, Split, Target, Track};
 pub use schema::Schema;
 pub use templates::{Roles, Structure};
 
+pub const NOT_UTF8: &str = "this is not UTF-8 text; if it is a text file, save it again as UTF-8";
+
 /// The text of a user's file: UTF-8, or what its byte order mark says.
 pub fn decode_text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Error> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text),
-        _ => Err(Error::whole("this is not UTF-8 text; if it is a text file, save it again as UTF-8")),
+        _ => Err(Error::whole(NOT_UTF8)),
     }
 }

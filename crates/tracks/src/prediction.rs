@@ -80,6 +80,14 @@ impl Prediction {
         edges
     }
 
+    /// The strongest hyperedge of the step whose effects add up to most. A lone high effect is often undone by others.
+    pub fn strongest(&self) -> Option<&RankedHyperedge> {
+        let (edges, mut sums) = (self.ranked_hyperedges(Score::Effect), BTreeMap::<_, f32>::new());
+        edges.iter().for_each(|edge| *sums.entry(edge.step).or_default() += Score::Effect.of(edge));
+        let (&step, _) = sums.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
+        edges.into_iter().find(|edge| edge.step == step)
+    }
+
     /// The sum over each step's hyperedges.
     pub fn by_step(&self, score: Score) -> Vec<f32> {
         let mut sums = vec![0.0; self.frames.len()];

@@ -147,6 +147,11 @@ impl Recording {
         Ok(recording)
     }
 
+    /// With its tracks as the file lists them: loose detections are not linked.
+    pub fn parse_unlinked(text: &str) -> Result<Self, Error> {
+        validate::read(text)
+    }
+
     /// For a recording made in code: the checks that reading its file would make.
     pub fn check(&self) -> Result<(), Error> {
         validate::check(self).and_then(|()| validate::check_role_overrides(self))

@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use xshell::cmd;
 
 use crate::course::Course;
-use crate::setup::{Project, WASM, ensure_gpu_driver};
+use crate::setup::{Project, WASM, ensure_gpu_driver, ensure_program};
 use crate::site;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -41,10 +41,12 @@ fn run_stage(project: &Project, stage: Stage) -> Result<()> {
     let shell = project.shell()?;
     let end_to_end = |suites: &[&str]| {
         let suites = suites.iter().map(|suite| format!("--test={suite}"));
+        ensure_program(&shell, "ffmpeg", "ffmpeg")?;
         cmd!(shell, "cargo build --locked --release").run()?;
         shell.set_var("HYPERGRASP_BINARIES", project.target.join("release"));
         let real_data = std::env::var_os(REAL_DATA).map(|_| "--include-ignored");
-        cmd!(shell, "cargo test --locked --package hypergrasp-tests {suites...} -- --test-threads 2 --show-output {real_data...}").run()
+        cmd!(shell, "cargo test --locked --no-fail-fast --package hypergrasp-tests {suites...} -- --test-threads 2 --show-output {real_data...}").run()?;
+        anyhow::Ok(())
     };
     match stage {
         Stage::Style => {
@@ -70,12 +72,12 @@ fn run_stage(project: &Project, stage: Stage) -> Result<()> {
             ensure_gpu_driver()?;
             cmd!(shell, "cargo test --locked --release --lib --tests -- --include-ignored --skip on_cuda").run()?;
         }
-        Stage::Cli => end_to_end(&["cli", "study"])?,
+        Stage::Cli => end_to_end(&["cli", "study", "extract"])?,
         Stage::Browser => {
             project.ensure_browsers(&shell)?;
             shell.set_var("AXE_CORE", project.node_modules()?.join("axe-core/axe.min.js"));
             site::build(project, &Course::default())?;
-            end_to_end(&["browser", "explorer", "classroom"])?;
+            end_to_end(&["browser", "explorer", "classroom", "studio"])?;
         }
         Stage::Install => {
             let (folder, target) = (shell.create_temp_dir()?, &project.target);

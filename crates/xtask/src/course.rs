@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use hypergrasp_tracks::prompts::{RESNET_MODEL, SAM_MODEL, WEIGHTS};
 use hypergrasp_tracks::{Recording, decode_text};
 use serde_json::{Value, json};
 
@@ -17,6 +18,9 @@ pub struct Course {
     /// Lesson files, in place of those in www/lessons
     #[arg(long, value_name = "DIR")]
     pub lessons: Option<PathBuf>,
+    /// Host SAM 2 and ResNet-50, so that the page asks no other host: the folder in which `extract` keeps them
+    #[arg(long, value_name = "DIR")]
+    pub weights: Option<PathBuf>,
 }
 
 impl Course {
@@ -48,7 +52,17 @@ impl Course {
         self.checkpoint.as_deref().map(check_checkpoint).transpose()?;
         let checkpoint = self.checkpoint.as_deref().map(publish).transpose()?;
 
-        let listing = json!({"examples": examples, "checkpoint": checkpoint, "lessons": lessons});
+        if let Some(folder) = &self.weights {
+            for (model, file) in [(SAM_MODEL, "config.json"), (SAM_MODEL, WEIGHTS), (RESNET_MODEL, WEIGHTS)] {
+                let bytes =
+                    read(&folder.join(model).join(file)).context("run `hypergrasp extract --appearance` once first")?;
+                contents.push((format!("weights/{model}/{file}"), bytes));
+            }
+        }
+
+        let has_weights = self.weights.is_some();
+        let listing =
+            json!({"examples": examples, "checkpoint": checkpoint, "lessons": lessons, "has_weights": has_weights});
         contents.push(("course.json".into(), listing.to_string().into()));
         Ok(contents)
     }

@@ -133,7 +133,7 @@ pub fn has(shell: &Shell, program: &str) -> bool {
     which::which_in(program, shell.var_os("PATH"), shell.current_dir()).is_ok()
 }
 
-fn ensure_program(shell: &Shell, program: &str, package: &str) -> Result<()> {
+pub fn ensure_program(shell: &Shell, program: &str, package: &str) -> Result<()> {
     if has(shell, program) { Ok(()) } else { install_system_package(package) }
 }
 

@@ -37,7 +37,8 @@ pub fn furnish(root: &Path, site: &Path, contents: Vec<(String, Vec<u8>)>) -> Re
     for entry in walkdir::WalkDir::new(site).sort_by_file_name() {
         let path = entry?.into_path();
         let address = path.strip_prefix(site)?.to_str().context("a name that is not UTF-8")?.replace('\\', "/");
-        if path.is_file() && address != SERVICE_WORKER {
+        // The page keeps the weights itself, across versions of the site.
+        if path.is_file() && address != SERVICE_WORKER && !address.starts_with("weights/") {
             version.update(address.as_bytes());
             version.update(&std::fs::read(&path)?);
             let is_large = address.starts_with("gpu-worker") || path.metadata()?.len() > MOST_BYTES_KEPT_UNASKED;

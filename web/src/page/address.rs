@@ -22,14 +22,16 @@ pub struct Address {
     pub model: Option<Shipped>,
     pub span: Span,
     pub edits: Edits,
-    pub step: Option<usize>,
+    pub step: Option<isize>,
     pub hyperedge: Vec<String>,
     pub tab: Tab,
     pub quantity: Quantity,
     pub score: Score,
     pub layer: usize,
     pub lesson: Option<usize>,
-    pub exercise: (Scenes, Vec<Vec<String>>),
+    /// A link that names none leaves the training as it is.
+    pub exercise: Option<(Scenes, Vec<Vec<String>>)>,
+    pub is_in_studio: bool,
 }
 
 const SCENES: [(&str, Scenes); 2] = [("actions", Scenes::Actions), ("planted", Scenes::Planted)];
@@ -49,18 +51,22 @@ impl Address {
             model: Shipped::ALL.into_iter().find(|it| is("model", it.name())),
             span: frames.map_or(Span::Given(number("segment").unwrap_or(1).saturating_sub(1)), Span::Frames),
             edits: get("edits").and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default(),
-            step: number("step").map(|step| step.saturating_sub(1)),
+            step: get("step").and_then(|step| step.parse().ok()),
             hyperedge: get("hyperedge").as_deref().map(roles).unwrap_or_default(),
             tab: Tab::ALL.into_iter().find(|it| is("view", it.name())).unwrap_or(Tab::Pipeline),
             quantity: Quantity::ALL.into_iter().find(|it| is("number", it.name())).unwrap_or(Quantity::Contact),
             score: Score::ALL.into_iter().find(|it| is("score", it.name())).unwrap_or(Score::Effect),
             layer: number("layer").unwrap_or(1).saturating_sub(1),
             lesson: number("lesson").filter(|&lesson| lesson > 0),
-            exercise: (
-                SCENES.into_iter().find(|it| is("scenes", it.0)).map_or(usual_scenes, |it| it.1),
-                get("templates")
-                    .map_or(usual_templates, |list| list.split('*').filter(|it| !it.is_empty()).map(roles).collect()),
-            ),
+            is_in_studio: is("open", "studio"),
+            exercise: get("scenes").or(get("templates")).map(|_| {
+                (
+                    SCENES.into_iter().find(|it| is("scenes", it.0)).map_or(usual_scenes, |it| it.1),
+                    get("templates").map_or(usual_templates, |list| {
+                        list.split('*').filter(|it| !it.is_empty()).map(roles).collect()
+                    }),
+                )
+            }),
         }
     }
 }
@@ -76,7 +82,7 @@ fn fragment(state: State) -> Option<String> {
             Span::Given(index) => set("segment", (index > 0).then(|| (index + 1).to_string())),
             Span::Frames([start, end]) => parameters.set("frames", &format!("{start}-{end}")),
         }
-        parameters.set("step", &(focus.step + 1).to_string());
+        set("step", state.with_views(0.0, |it| Some(it.step()?.number.to_string())).flatten());
         let members = focus.members.filter(|_| opened.shipped.is_some());
         set("hyperedge", state.with_views(0.0, |it| Some(it.explanation.role_names(members?).join("."))).flatten());
         set("edits", changes(&state.edits.read()));
@@ -89,6 +95,7 @@ fn fragment(state: State) -> Option<String> {
         set("scenes", SCENES.into_iter().find(|it| it.1 == scenes).map(|it| it.0.into()));
         parameters.set("templates", &Vec::from_iter(templates.iter().map(|roles| roles.join("."))).join("*"));
     }
+    set("open", state.is_in_studio.get().then(|| "studio".into()));
     set("lesson", state.lesson.get().map(|lesson| lesson.to_string()));
     Some(format!("#{}", parameters.to_string()))
 }

@@ -11,8 +11,10 @@ pub fn button(id: &str, text: impl Into<String>, act: impl Fn() + 'static) -> An
 }
 
 pub fn live_button(id: &str, text: Reading<String>, is_enabled: Reading<bool>, act: Box<dyn Fn()>) -> AnyView {
-    view! { <button data-id=id.to_owned() disabled=move || !is_enabled() on:click=move |_| act()>{text}</button> }
-        .into_any()
+    // A button that is truly disabled would drop the keyboard's focus.
+    let is_off = Signal::derive_local(move || !is_enabled());
+    let press = move |_| (!is_off.get_untracked()).then(&act).unwrap_or_default();
+    view! { <button data-id=id.to_owned() aria-disabled=move || is_off.get().to_string() on:click=press>{text}</button> }.into_any()
 }
 
 /// A button that is down while `is_on`.
@@ -38,6 +40,19 @@ pub fn menu(id: &str, title: String, names: Vec<String>, chosen: Signal<usize>, 
         </select>
     }
     .into_any()
+}
+
+/// `change` hears every keystroke.
+pub fn field(id: &str, title: &'static str, value: String, change: Box<dyn Fn(String)>) -> AnyView {
+    let input = move |event| change(event_target_value(&event));
+    view! { <input type="text" data-id=id.to_owned() aria-label=title placeholder=title maxlength=100 value=value on:input=input /> }.into_any()
+}
+
+/// For a button that goes away when it is pressed, and would leave the keyboard nowhere.
+pub fn focus_on(id: &str) {
+    if let Ok(Some(element)) = document().query_selector(&format!("[data-id='{id}']")) {
+        let _ = wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>(element).focus();
+    }
 }
 
 pub fn setting(title: &'static str, control: AnyView) -> AnyView {

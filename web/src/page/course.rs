@@ -7,7 +7,7 @@ use hypergrasp_tracks::Recording;
 use hypergrasp_web::PLANTED;
 use serde::Deserialize;
 
-use crate::inputs::{Checkpoint, Clip};
+use crate::inputs::{Checkpoint, Clip, decoded};
 
 /// Scenes for training count from 1, so no checkpoint has seen this one.
 const EXAMPLE_SEED: u64 = 0;
@@ -19,6 +19,8 @@ pub struct Course {
     /// The course's own.
     pub checkpoint: Option<String>,
     pub lessons: Vec<String>,
+    /// Whether the site has the weights of SAM 2 and ResNet-50 itself.
+    pub has_weights: bool,
 }
 
 #[derive(Deserialize)]
@@ -117,9 +119,7 @@ pub async fn fetch_checkpoint(address: &str, shipped: Shipped) -> Result<Rc<Chec
 }
 
 pub async fn fetch_text(address: &str) -> Result<String, String> {
-    Ok(hypergrasp_tracks::decode_text(&fetch(address).await?)
-        .map_err(|error| format!("{address}: {error}"))?
-        .into_owned())
+    decoded(address, &gloo::file::Blob::new(&fetch(address).await?[..])).await
 }
 
 pub async fn fetch(address: &str) -> Result<Vec<u8>, String> {

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use gloo::file::futures::read_as_bytes;
-use gloo::file::{File, ObjectUrl};
-use hypergrasp_tracks::{Recording, decode_text};
+use gloo::file::futures::{read_as_bytes, read_as_text};
+use gloo::file::{Blob, File};
+use hypergrasp_tracks::{NOT_UTF8, Recording};
 use hypergrasp_web::parse_recording;
 
 use crate::course::Shipped;
+use crate::video::Video;
 
 /// A wasm module has 4 GiB at most, and the page and its worker each hold a file several times over.
 pub const MAX_MEGABYTES: u64 = 200;
@@ -26,12 +27,6 @@ pub struct Clip {
     pub tracks: String,
     pub appearance: Option<Vec<u8>>,
     pub recording: Arc<Recording>,
-}
-
-#[derive(Clone)]
-pub struct Video {
-    pub name: String,
-    pub url: ObjectUrl,
 }
 
 impl Clip {
@@ -65,7 +60,10 @@ impl Dropped {
         let has_ending =
             |file: &File, endings: &[&str]| endings.iter().any(|it| file.name().to_lowercase().ends_with(it));
         let is_video = |file: &File| file.raw_mime_type().starts_with("video/") || has_ending(file, &[".mov", ".mkv"]);
-        let video = take_one(&mut files, "video", is_video)?.map(|file| Video { name: file.name(), url: file.into() });
+        let video = match take_one(&mut files, "video", is_video)? {
+            Some(file) => Some(Video::open(file.name(), Blob::clone(&file)).await?),
+            None => None,
+        };
 
         let mut clip = None;
         if let Some(file) = take_one(&mut files, "tracks file", |file| has_ending(file, &[".json"]))? {
@@ -91,15 +89,23 @@ impl Dropped {
     }
 }
 
+fn within_limit(file: &File) -> Result<&File, String> {
+    let too_large = || format!("{}: the page reads files up to {MAX_MEGABYTES} MB; use the command line.", file.name());
+    Some(file).filter(|_| file.size() <= MAX_MEGABYTES * 1_000_000).ok_or_else(too_large)
+}
+
 async fn bytes_of(file: &File) -> Result<Vec<u8>, String> {
-    if file.size() > MAX_MEGABYTES * 1_000_000 {
-        return Err(format!("{}: the page reads files up to {MAX_MEGABYTES} MB; use the command line.", file.name()));
-    }
-    read_as_bytes(file).await.map_err(|error| format!("{}: {error}", file.name()))
+    read_as_bytes(within_limit(file)?).await.map_err(|error| format!("{}: {error}", file.name()))
 }
 
 pub async fn text_of(file: &File) -> Result<String, String> {
-    Ok(decode_text(&bytes_of(file).await?).map_err(|error| format!("{}: {error}", file.name()))?.into_owned())
+    decoded(&file.name(), within_limit(file)?).await
+}
+
+/// By the browser, whose decoders need no download.
+pub async fn decoded(name: &str, blob: &Blob) -> Result<String, String> {
+    let text = read_as_text(blob).await.map_err(|error| format!("{name}: {error}"))?;
+    if text.contains(char::REPLACEMENT_CHARACTER) { Err(format!("{name}: {NOT_UTF8}")) } else { Ok(text) }
 }
 
 fn take_one(files: &mut Vec<File>, kind: &str, is_wanted: impl Fn(&File) -> bool) -> Result<Option<File>, String> {

@@ -34,13 +34,20 @@ pub struct Link<Answer> {
 impl<Answer: DeserializeOwned + 'static> Link<Answer> {
     /// Returns at once; the first request waits for the worker.
     pub fn start(name: &str) -> Self {
+        Self::start_as(name, "")
+    }
+
+    /// For a worker that has several jobs.
+    pub fn start_as(name: &str, job: &str) -> Self {
         let base = document().base_uri().ok().flatten().unwrap_or_default();
         let [glue, module] = [".js", "_bg.wasm"].map(|ending| {
             let address = web_sys::Url::new_with_base(&format!("{name}{ending}"), &base).expect("a valid address");
             serde_json::Value::from(address.href())
         });
         // Trunk's own loader leaves a failed download unreported, and a worker from a blob inherits the page's policy.
-        let loader = format!("importScripts({glue}); wasm_bindgen({{module_or_path: {module}}}).catch(reportError);");
+        let loader = format!(
+            "self.job = '{job}'; importScripts({glue}); wasm_bindgen({{module_or_path: {module}}}).catch(reportError);"
+        );
         let loader = ObjectUrl::from(Blob::new_with_options(loader.as_str(), Some("text/javascript")));
         let worker = Worker::new(&loader).expect("the address is our own");
 

@@ -15,6 +15,8 @@ mod save;
 mod session;
 mod stage;
 mod state;
+mod studio;
+mod video;
 
 use leptos::prelude::*;
 
@@ -47,7 +49,7 @@ fn app() -> impl IntoView {
         }
     });
     window_event_listener(leptos::ev::keydown, move |event| {
-        if (event.ctrl_key() || event.meta_key()) && event.key() == "z" {
+        if (event.ctrl_key() || event.meta_key()) && event.key() == "z" && !state.is_in_studio.get_untracked() {
             state.undo();
         }
     });
@@ -57,10 +59,12 @@ fn app() -> impl IntoView {
             <h1><img src="icon.svg" alt="" width="28" height="28" />"Hypergrasp"</h1>
             <p class="faint">"Recognises what hands do with objects in video, and shows why."</p>
             {offline::notice(state)}
+            {studio::opener(state)}
             {panels::lessons::opener(state)}
         </header>
-        <main class:dragging=dragging aria-busy=move || (state.pending.get() > 0).to_string()>
+        <main class:dragging=dragging class:in-studio=state.is_in_studio aria-busy=move || (state.pending.get() > 0).to_string()>
             {panels::sources::sources(state)}
+            {studio::studio(state)}
             {panels::lessons::lessons(state)}
             {stage::stage(state)}
             {panels::inspector::inspector(state)}

@@ -14,7 +14,7 @@ pub fn file(name: &str, bytes: &[u8]) {
     offer(name, Blob::new(bytes));
 }
 
-fn offer(name: &str, blob: Blob) {
+pub fn offer(name: &str, blob: Blob) {
     let (url, link) = (
         ObjectUrl::from(blob),
         document().create_element("a").expect("a valid name").unchecked_into::<HtmlAnchorElement>(),

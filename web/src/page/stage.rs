@@ -78,9 +78,11 @@ fn picture(state: State) -> AnyView {
         let track = datum::<usize>(&event, "track")
             .and_then(|number| opened.recording.tracks.get(number))
             .map(|track| track.id.clone());
-        let bend = datum(&event, "frame").map(|frame| [frame, (opened.segment.end - opened.segment.start) / 3]);
+        let bend = datum(&event, "frame").map(|frame| [frame, opened.bend_reach()]);
+        // A finger drags only a badge or a dot, and elsewhere scrolls the page.
+        let is_grip = event.pointer_type() != "touch" || datum::<String>(&event, "grip").is_some();
         state.followed.set(track.clone());
-        if let Some(track) = track.filter(|_| event.is_primary() && event.button() == 0) {
+        if let Some(track) = track.filter(|_| is_grip && event.is_primary() && event.button() == 0) {
             // The picture is drawn anew as it changes, so the pointer is held by what stays.
             let _ = element.set_pointer_capture(event.pointer_id());
             state.playing.set(false);
@@ -113,6 +115,7 @@ fn picture(state: State) -> AnyView {
         drag.set_value(None);
         state.end_gesture();
     };
+    let hold = move |event: web_sys::TouchEvent| drag.read_value().iter().for_each(|_| event.prevent_default());
     let aspect = move || {
         state.opened.get().map_or(16.0 / 9.0, |it| it.recording.width as f32 / it.recording.height as f32).to_string()
     };
@@ -132,7 +135,7 @@ fn picture(state: State) -> AnyView {
                     on:loadedmetadata=move |_| check_video(state, video)
                     on:error=move |_| check_video(state, video)
                 />
-                <div id="scene" node_ref=scene inner_html=markup on:pointerdown=grab on:pointermove=pull on:pointerup=release on:pointercancel=release />
+                <div id="scene" node_ref=scene inner_html=markup on:pointerdown=grab on:pointermove=pull on:pointerup=release on:pointercancel=release on:touchstart=hold on:touchmove=hold />
             </div>
         </div>
     }

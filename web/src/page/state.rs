@@ -13,12 +13,16 @@ use leptos::prelude::*;
 use crate::address::Address;
 use crate::course::{Course, Shipped};
 use crate::engine::Backend;
+use crate::inputs::Dropped;
+use crate::video::Video;
 
 pub enum Command {
     Go(Box<Address>),
     /// `None` for the user's own clip.
     Example(Option<String>),
     Files(Vec<gloo::file::File>),
+    /// A clip from the studio.
+    Made(Dropped),
     /// `None` for the user's own checkpoint.
     Model(Option<Shipped>),
     /// A checkpoint that was trained in the page, and an example that suits it.
@@ -77,6 +81,11 @@ pub struct Opened {
 }
 
 impl Opened {
+    /// How many frames on either side follow a dot of a path.
+    pub fn bend_reach(&self) -> u32 {
+        (self.segment.end - self.segment.start) / 3
+    }
+
     /// The segment's observed frames, as ordinals.
     pub fn ordinals(&self) -> std::ops::Range<usize> {
         self.recording.observed_before(self.segment.start)..self.recording.observed_before(self.segment.end)
@@ -98,6 +107,9 @@ pub struct State {
     /// The share of the recording that has been searched for them.
     pub searched: RwSignal<Option<f32>>,
     pub video_url: RwSignal<Option<String>>,
+    pub is_in_studio: RwSignal<bool>,
+    /// A video without tracks, for the studio to take up.
+    pub lone_video: RwSignal<Option<Video>, LocalStorage>,
 
     /// The time cursor. The focus is on the step that is nearest to it.
     pub frame: RwSignal<u32>,
@@ -136,6 +148,8 @@ impl State {
             actions: RwSignal::default(),
             searched: RwSignal::default(),
             video_url: RwSignal::default(),
+            is_in_studio: RwSignal::default(),
+            lone_video: RwSignal::new_local(None),
             frame: RwSignal::default(),
             playing: RwSignal::default(),
             focus: RwSignal::new(Focus { step: 0, members: None, score: Score::Effect, layer: 0 }),

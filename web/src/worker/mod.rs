@@ -3,6 +3,8 @@
 pub mod predictor;
 #[cfg(feature = "training")]
 pub mod trainer;
+#[cfg(feature = "webgpu")]
+pub mod vision;
 
 use futures::StreamExt;
 use hypergrasp_model::Error;

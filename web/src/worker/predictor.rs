@@ -50,6 +50,8 @@ impl Held {
                 let examination = model.examine(&self.recording, &span.of(&self.recording), &edits).await?;
                 let labelled = now_ms();
                 let mut explanation = examination.explain().await?;
+                // Only the model on show is looked into, and these are most of a message.
+                explanation.steps.iter_mut().filter(|_| slot > 0).for_each(|step| step.passes.clear());
                 explanation.prediction.notes.extend(model.card.encoder.warnings(&self.recording));
                 Ok(Answer::Explained(Box::new(Explained {
                     explanation,

@@ -1,5 +1,6 @@
 //! One variant, seed and fold: its training, and what the report needs of it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -156,6 +157,18 @@ impl Job<'_> {
         };
         // A report may be published, so it names no folder.
         let folder = self.design.data.join("").display().to_string();
+        let mut warnings = Vec::from_iter(partition.warnings.iter().map(|warning| warning.replace(&folder, "")));
+        let fold = self.fold + 1;
+        if partition.validation_files.is_empty() {
+            warnings.push(format!("Fold {fold} has too few recordings for a validation set, so it is not calibrated."));
+        }
+        let untaught =
+            BTreeSet::from_iter(answers.iter().map(|it| &it.truth).filter(|it| !partition.card.classes.contains(it)));
+        warnings.extend(
+            untaught
+                .iter()
+                .map(|class| format!("Fold {fold} has no training clip of {class:?}, so it gets them all wrong.")),
+        );
         Ok(Outcome {
             fingerprint: self.fingerprint(),
             clips: places.zip(answers).map(clip).collect(),
@@ -164,7 +177,7 @@ impl Job<'_> {
             busiest_step: 0,
             largest_hyperedge: 0,
             epochs: self.design.plan.settings.epochs_for(partition.clip_counts[0]),
-            warnings: partition.warnings.iter().map(|warning| warning.replace(&folder, "")).collect(),
+            warnings,
         })
     }
 }

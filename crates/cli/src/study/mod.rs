@@ -88,6 +88,7 @@ impl Study {
         let design = self.design()?;
         let jobs = design.jobs();
         let [shard, shards] = self.shard;
+        design.check_other_seeds()?;
         let mut waiting = Vec::new();
         for (number, job) in (1..).zip(&jobs) {
             if job.outcome()?.is_none() && number % shards == shard % shards {
@@ -95,7 +96,7 @@ impl Study {
             }
         }
         let (variants, seeds) = (design.variants.len(), design.seeds.len());
-        note(format_args!("{variants} variants and {seeds} seeds on {}.", design.folds.description));
+        note(format_args!("Variants: {variants}. Seeds: {seeds}. Test sets: {}.", design.folds.description));
         note(format_args!("{} of {} runs are to do here, on {}.", waiting.len(), jobs.len(), found.name));
         stop_gently()?;
         run_all(&waiting, &found)?;
@@ -163,6 +164,16 @@ impl Study {
 }
 
 impl Design {
+    /// Runs under seeds that were not asked for this time must be of the same study too.
+    fn check_other_seeds(&self) -> Result<()> {
+        let names = self.out.join("runs").read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let seed_of = |name: &str| name.strip_prefix("hypergraph-seed")?.strip_suffix("-fold1")?.parse().ok();
+        for seed in names.filter_map(|name| seed_of(name.to_str()?)) {
+            Job { design: self, variant: &HYPERGRAPH, seed, fold: 0 }.outcome()?;
+        }
+        Ok(())
+    }
+
     /// By variant, then seed, then fold.
     fn jobs(&self) -> Vec<Job<'_>> {
         let runs = self.variants.iter().flat_map(|&variant| self.seeds.iter().map(move |&seed| (variant, seed)));
@@ -181,7 +192,10 @@ fn run_all(jobs: &[&Job], found: &Found) -> Result<()> {
             if is_stopping() || has_failed.load(Ordering::Relaxed) {
                 break;
             }
-            job.run(found).with_context(|| job.name()).inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
+            let remedy = if *job.variant == HYPERGRAPH { "" } else { " (--variants can leave it out)" };
+            job.run(found)
+                .with_context(|| job.name() + remedy)
+                .inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
             bar.inc(1);
             if bar.is_hidden() {
                 note(format_args!("run {}/{}: {}", bar.position(), jobs.len(), job.name()));

@@ -15,6 +15,7 @@ use super::results::{Results, VariantResults};
 use crate::analysis;
 use crate::files::write_result;
 use crate::table::{Table, fraction, mean_and_spread, points};
+use crate::terminal::warn;
 
 const COMPARED: [&str; 3] = ["accuracy", "macro_f1", "higher_order_f1"];
 /// A larger confusion matrix cannot be read; predictions.csv has the same counts.
@@ -28,6 +29,7 @@ pub fn write(results: &Results) -> Result<String> {
     }
     let tables = [results.overview(), results.comparison()].into_iter().filter(|table| !table.rows.is_empty());
     let tables: Vec<_> = tables.map(|table| table.text()).collect();
+    warn(&Vec::from_iter(results.warnings().into_iter().cloned()));
     Ok(format!("{}\nWrote {}, and CSV files beside it.", tables.join("\n"), out.join("report.html").display()))
 }
 
@@ -122,6 +124,10 @@ impl Results<'_> {
         Table::new("The sets of roles that discovery chose", &method, &["Set", "Chosen", "Chosen first"], rows)
     }
 
+    fn warnings(&self) -> BTreeSet<&String> {
+        self.full().outcomes.iter().flatten().flat_map(|outcome| &outcome.warnings).collect()
+    }
+
     fn introduction(&self) -> String {
         let (design, outcomes) = (self.design, || self.full().outcomes.iter().flatten());
         let epochs = Vec::from_iter(outcomes().map(|it| it.epochs).collect::<BTreeSet<_>>());
@@ -144,10 +150,11 @@ impl Results<'_> {
         if design.seeds.len() < 3 {
             text += &html::element("p", "With so few seeds the intervals miss much of the luck in training.");
         }
-        let warnings: BTreeSet<_> = outcomes().flat_map(|outcome| &outcome.warnings).collect();
+        let warnings = self.warnings();
         if !warnings.is_empty() {
             let items: String = warnings.iter().map(|warning| html::element("li", warning)).collect();
-            text += &html::folded(&format!("{} warnings about the data", warnings.len()), &format!("<ul>{items}</ul>"));
+            text +=
+                &html::folded(&format!("Warnings about the data: {}", warnings.len()), &format!("<ul>{items}</ul>"));
         }
         text
     }

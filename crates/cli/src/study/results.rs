@@ -1,6 +1,6 @@
 //! A finished study's runs, pooled over folds and compared.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use hypergrasp_train::analysis::Analysis;
@@ -10,6 +10,9 @@ use hypergrasp_train::variants::{LINEAR, PAIRWISE, STATIC, UNIFORM_POOLING, Vari
 
 use super::Design;
 use super::job::{Outcome, TestClip};
+
+/// A bootstrap of fewer gives intervals that are far too narrow.
+const LEAST_RECORDINGS_FOR_A_VERDICT: usize = 10;
 
 pub struct Results<'a> {
     pub design: &'a Design,
@@ -83,6 +86,7 @@ impl<'a> Results<'a> {
         let only_weighs = is_among(&[&STATIC, &UNIFORM_POOLING]);
         let predictions =
             |it: &VariantResults| it.answers().concat().iter().map(|it| it.predicted.clone()).collect::<Vec<_>>();
+        let recordings = BTreeSet::from_iter(results.clips(0).map(|clip| &clip.recording)).len();
         match results.differences[1] {
             None => "",
             _ if busiest == 0 && (only_weighs || is_among(&[&PAIRWISE])) => {
@@ -93,6 +97,7 @@ impl<'a> Results<'a> {
                 "cannot be told apart: no step has two hyperedges to choose between"
             }
             _ if predictions(results) == predictions(self.full()) => "cannot be told apart: every answer is the same",
+            _ if recordings < LEAST_RECORDINGS_FOR_A_VERDICT => "cannot be told apart: too few test recordings",
             Some(it) if it.may_be_zero() => "cannot be told apart: the interval holds zero",
             Some(it) if it.value > 0.0 => "better than the full model",
             Some(_) => "worse than the full model",

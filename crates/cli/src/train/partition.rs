@@ -164,15 +164,17 @@ fn check_appearance(sources: &[Source]) -> Result<()> {
     Ok(())
 }
 
-fn label_warnings(Card { classes, encoder, target, .. }: &Card) -> Vec<String> {
+fn label_warnings(Card { classes, encoder, .. }: &Card) -> Vec<String> {
     let mut warnings = Vec::new();
     if classes.iter().map(|class| class.to_lowercase()).collect::<BTreeSet<_>>().len() < classes.len() {
         warnings.push("Some labels differ only in letter case, and are trained as different classes.".into());
     }
-    let members = encoder.schema.families.values().flatten().filter(|_| *target == Target::Label);
+    let members = encoder.schema.families.values().flatten();
     let strangers: BTreeSet<_> = members.filter(|name| !classes.contains(name)).collect();
-    if !strangers.is_empty() {
-        warnings.push(format!("The schema's families name {strangers:?}, which no training clip has as its label."));
-    }
+    warnings.extend(
+        strangers
+            .iter()
+            .map(|name| format!("The schema's families name {name:?}, which no training clip has as its label.")),
+    );
     warnings
 }

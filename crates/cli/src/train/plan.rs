@@ -93,6 +93,10 @@ impl Plan {
             Some(plan) if flags.schema.is_none() => plan.schema.clone(),
             _ => read_schema(preset, flags.schema.as_deref(), data)?,
         };
+        // Families are of labels.
+        if settings.target != Target::Label {
+            schema.families.clear();
+        }
         if let Some(card) = start {
             let fits = network == Some((settings.architecture, settings.input));
             ensure!(fits, "--init takes `architecture` and `input` from its checkpoint; remove them from --config");

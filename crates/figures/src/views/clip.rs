@@ -5,8 +5,8 @@ use hypergrasp_tracks::{Edits, Recording, Rect, Track};
 
 use super::Views;
 use crate::outline;
-use crate::roles::role_colour;
-use crate::svg::{BOLD, Figure, LETTER_WIDTH, MIDDLE, shortened};
+use crate::roles::{BADGE, role_colour};
+use crate::svg::{BOLD, Figure, HALO, LETTER_WIDTH, MIDDLE, shortened};
 
 /// More than this many overlap into a blur.
 pub const DRAWN_HYPEREDGES: usize = 3;
@@ -89,22 +89,20 @@ impl Stage<'_> {
                     place,
                     3.5,
                     "#fff",
-                    &format!(r#"class="handle" data-track="{number}" data-frame="{frame}" {more}"#),
+                    &format!(r#"class="handle" data-grip="" data-track="{number}" data-frame="{frame}" {more}"#),
                 );
             }
         }
-        let mut taken = Vec::new();
+        let badges = shown.iter().filter(|it| role_of(it.1).is_some()).map(|it| on_screen(it.2));
+        let mut taken = Vec::from_iter(badges.map(|[x, y]| ([x, y + 4.0], BADGE / 2.0)));
         for (number, track, rect, role) in
             shown.iter().filter_map(|&(number, track, rect)| Some((number, track, rect, role_of(track)?)))
         {
-            figure.add(format_args!(r#"<g class="node" data-track="{number}">"#));
+            figure.add(format_args!(r#"<g class="node" data-grip="" data-track="{number}">"#));
             figure.badge(on_screen(rect), views.explanation, role);
             if width > 280.0 {
                 let name = shortened(&track.category, 150.0);
-                let halo = format!(
-                    r##"fill="#fff" stroke="{GROUND}" stroke-width="3" stroke-linejoin="round" paint-order="stroke""##
-                );
-                figure.text(free_place(on_screen(rect), &name, width, &mut taken), &[MIDDLE, BOLD, &halo], &name);
+                figure.text(free_place(on_screen(rect), &name, width, &mut taken), &[MIDDLE, BOLD, HALO], &name);
             }
             figure.add(format_args!("</g>"));
         }

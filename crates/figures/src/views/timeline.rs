@@ -1,5 +1,7 @@
 //! Roles are rows, and each hyperedge is a line through its members, after PAOH (Valdivia et al., 2021).
 
+use hypergrasp_tracks::explanation::Hyperedge;
+
 use super::{Views, data};
 use crate::roles::{BADGE, role_colour};
 use crate::svg::{ACCENT, FAINT, Figure, INK, MIDDLE, shortened};
@@ -62,7 +64,9 @@ impl Views<'_> {
             figure.target([x, 0.0], [column, bottom + 20.0], &format!(r#"data-step="{index}""#));
 
             let mut edges: Vec<_> = step.hyperedges.iter().filter(|edge| edge.weights.is_some()).collect();
-            edges.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
+            let rank =
+                |edge: &Hyperedge| if is_here && Some(edge.members) == in_focus { f32::MAX } else { strength(edge) };
+            edges.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
             edges.truncate(room);
             edges.sort_by_key(|edge| (edge.members.len(), edge.members));
             let spacing = ((column - 5.0) / edges.len() as f32).min(9.0);

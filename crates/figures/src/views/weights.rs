@@ -5,11 +5,11 @@ use hypergrasp_tracks::explanation::{Step, Weights};
 
 use super::{Quantity, Views, data};
 use crate::roles::BADGE;
-use crate::svg::{ACCENT, BOLD, END, FAINT, Figure, INK, LINES, number};
+use crate::svg::{ACCENT, BOLD, END, FAINT, Figure, INK, LINES, LINK, number};
 
 const TOP: f32 = 38.0;
 const ROW: f32 = 20.0;
-const LEAST_PANEL: f32 = 108.0;
+const LEAST_PANEL: f32 = 122.0;
 const GAP: f32 = 12.0;
 
 type Panel = (&'static str, Quantity, fn(&Step, Weights) -> f32);
@@ -82,7 +82,7 @@ impl Views<'_> {
             if index == self.focus.step && Some(edge.members) == in_focus {
                 figure.rect([x, y], size, "none", 1.0, r#"stroke="currentColor" stroke-width="2""#);
                 figure.text([1.0, 30.0], &[], &value.map_or("–".into(), number));
-                figure.text([width - 2.0, 30.0], &[END, FAINT, r#"text-decoration="underline""#], "how?");
+                figure.text([width - 2.0, 30.0], &[END, FAINT, LINK], "how?");
                 figure.target([0.0, 16.0], [width, 20.0], &quantity.data());
             }
         }

@@ -15,7 +15,7 @@ use super::simd::{add_scaled, vectorised};
 use super::{Kernel, Matrix, is_cpu};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Activation {
+pub enum Activation {
     None,
     Relu,
     Tanh,
@@ -24,7 +24,7 @@ pub(crate) enum Activation {
 
 /// `[inputs, outputs]`. It must always meet parts of the same widths.
 #[derive(Debug, Clone)]
-pub(crate) struct Weight {
+pub struct Weight {
     tensor: Tensor<2>,
     /// A block for each part, from the first prediction on. `None` in training, where a weight is used once.
     prepacked: Option<Arc<OnceLock<Vec<Prepacked>>>>,
@@ -36,7 +36,7 @@ impl From<Tensor<2>> for Weight {
     }
 }
 
-pub(crate) fn affine(parts: &[&Tensor<2>], weight: &Weight, addends: &[&Tensor<2>], then: Activation) -> Tensor<2> {
+pub fn affine(parts: &[&Tensor<2>], weight: &Weight, addends: &[&Tensor<2>], then: Activation) -> Tensor<2> {
     let Weight { tensor, prepacked } = weight;
     match is_cpu(&tensor.device()) {
         true => {

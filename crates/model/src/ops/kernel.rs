@@ -6,7 +6,7 @@ use burn::tensor::{Tensor, TensorData};
 
 /// A tensor on the CPU, with its rows one after another. Clones share the values.
 #[derive(Debug, Clone)]
-pub(super) struct Matrix {
+pub struct Matrix {
     tensor: FlexTensor,
     pub rows: usize,
     pub columns: usize,

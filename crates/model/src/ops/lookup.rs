@@ -8,9 +8,9 @@ use super::kernel::Record;
 use super::simd::{add_scaled, row, row_mut, vectorised};
 use super::{Kernel, Matrix, is_cpu, matrix};
 
-pub(crate) type Indices = Arc<[u32]>;
+pub type Indices = Arc<[u32]>;
 
-pub(crate) fn rows(table: &Tensor<2>, indices: &Indices) -> Tensor<2> {
+pub fn rows(table: &Tensor<2>, indices: &Indices) -> Tensor<2> {
     if is_cpu(&table.device()) { Lookup(indices.clone()).run(&[table]) } else { plain(table, indices) }
 }
 

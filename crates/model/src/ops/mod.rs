@@ -18,10 +18,11 @@ mod tests;
 use burn::tensor::{Device, Distribution, Tensor, TensorData};
 
 pub use adamw::{AdamWStep, Moments};
-pub(crate) use affine::{Activation, Weight, affine};
-use kernel::{Kernel, Matrix};
+pub use affine::{Activation, Weight, affine};
+use kernel::Kernel;
+pub use kernel::Matrix;
 pub(crate) use links::LinkLists;
-pub(crate) use lookup::{Indices, rows};
+pub use lookup::{Indices, rows};
 pub(crate) use norm::residual_norm;
 
 pub fn is_cpu(device: &Device) -> bool {

@@ -38,7 +38,7 @@ impl Disturbance {
             Self::None => "Unchanged",
             Self::DroppedAndJittered => "30% of detections dropped, boxes jittered by 5%",
             Self::Shifted => "Shifted by a quarter of the picture",
-            Self::Scaled => "Scaled to half",
+            Self::Scaled => "Scaled to half, in a picture of the same size",
             Self::Mirrored => "Mirrored",
             Self::HalfRate => "Half the frame rate",
             Self::UnknownNames => "Every object's name unknown",
@@ -65,7 +65,6 @@ impl Disturbance {
                 redraw(&mut changed, |rect| rect.moved([right as f32, down as f32]), span);
             }
             Self::Scaled => {
-                (changed.width, changed.height) = (width.div_ceil(2), height.div_ceil(2));
                 let span = |it: Span| Span { x: it.x / 2, top: it.top / 2, bottom: it.bottom.div_ceil(2) };
                 redraw(&mut changed, |rect| <[f32; 4]>::from(rect).map(|side| side / 2.0).into(), span);
             }

@@ -121,7 +121,7 @@ fn entity(state: State, opened: &Opened, name: String) -> AnyView {
         let place = explained.explanation.prediction.cast.iter().position(|it| it.track == *id.read_value());
         let reason =
             place.map_or("It fills no role that this model knows.", |place| &explained.explanation.reasons[place]);
-        Some(format!("{reason} The arrow keys move it."))
+        Some(format!("{reason} The arrow keys move it; with Shift, only around this frame."))
     };
     let chosen = Signal::derive(move || {
         role.get().and_then(|(_, role)| roles.read_value().iter().position(|it| *it == role)).map_or(0, |it| it + 1)
@@ -137,6 +137,7 @@ fn entity(state: State, opened: &Opened, name: String) -> AnyView {
     };
     let names = ["no role".into()].into_iter().chain(roles.get_value()).collect();
     let hide = move || state.edit(|edits| toggle(&mut edits.hidden, id.get_value()));
+    let reach = opened.bend_reach();
     let push = move |event: web_sys::KeyboardEvent| {
         let ways = [
             ("ArrowLeft", [-nudge, 0.0]),
@@ -146,12 +147,11 @@ fn entity(state: State, opened: &Opened, name: String) -> AnyView {
         ];
         let Some((_, [x, y])) = ways.into_iter().find(|(key, _)| *key == event.key()) else { return };
         event.prevent_default();
+        let bend = event.shift_key().then(|| [state.frame.get_untracked(), reach]);
         state.edit(|edits| {
-            let [right, down] = edits
-                .moves
-                .pop_if(|it| it.track == *id.read_value() && it.bend.is_none())
-                .map_or([0.0; 2], |it| it.pixels);
-            edits.moves.push(Move { track: id.get_value(), pixels: [right + x, down + y], bend: None });
+            let earlier = edits.moves.pop_if(|it| it.track == *id.read_value() && it.bend == bend);
+            let [right, down] = earlier.map_or([0.0; 2], |it| it.pixels);
+            edits.moves.push(Move { track: id.get_value(), pixels: [right + x, down + y], bend });
         });
     };
     let follow = move || state.followed.set((!untrack(is_followed)).then(|| id.get_value()));

@@ -1,7 +1,7 @@
 use leptos::prelude::*;
 
 use crate::address::Address;
-use crate::controls::{button, card, chip, live_text, row};
+use crate::controls::{button, card, chip, focus_on, live_text, row};
 use crate::course::fetch_text;
 use crate::lesson::{Choice, Lesson, Part};
 use crate::state::{Command, State};
@@ -68,7 +68,10 @@ pub fn lessons(state: State) -> AnyView {
         };
         let (choices, close) = (
             (1..=state.course.read().lessons.len()).map(choice),
-            button("close-lesson", "Close", move || state.lesson.set(None)),
+            button("close-lesson", "Close", move || {
+                state.lesson.set(None);
+                focus_on("lessons");
+            }),
         );
         let top =
             row([view! { <h2 id="lesson-title">{title}</h2> }.into_any()].into_iter().chain(choices).chain([close]));

@@ -22,7 +22,7 @@ pub fn sources(state: State) -> AnyView {
             .filter(|&name| course.listed(Some(&name.into())).is_none());
         row(own.into_iter().chain(listed).chain([faint("Simulated:")]).chain(simulated.map(named)))
     };
-    let words = ["Open your own", ": drop tracks, their video or a checkpoint."];
+    let words = ["Open your own", ": a video, tracks or a checkpoint."];
     let chooser = file_chooser("files", words, Box::new(move |files| state.open_files(files)));
     card(
         "sources",

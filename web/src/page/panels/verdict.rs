@@ -23,6 +23,10 @@ pub fn verdict(state: State) -> AnyView {
         Some(format!("was {label} {:.0}%", 100.0 * probability))
     };
     let (sentence, notes) = (read(|it| Some(it.sentence())), read(|it| Some(it.prediction.notes.join(" "))));
+    let own_model = move || {
+        let opened = state.opened.get().filter(|opened| opened.shipped.is_none())?;
+        Some(format!("The model is your own: {}. Links do not carry it.", opened.own_model_name.as_ref()?))
+    };
     let saver = move |name: &'static str, text, write: fn(&Explanation) -> String| {
         button(name, text, move || {
             drop(state.explained.get_untracked().inspect(|it| save::file(name, write(&it.explanation).as_bytes())))
@@ -38,6 +42,7 @@ pub fn verdict(state: State) -> AnyView {
             {live_text("sentence", "", Box::new(move || sentence().unwrap_or_default()))}
             {canvas(state, "classes", Arc::new(move |width| state.with_views(width, |views| views.probabilities(CLASSES_SHOWN))))}
             {live_text("notes", "faint", Box::new(move || notes().unwrap_or_default()))}
+            {live_text("own-model", "faint", Box::new(move || own_model().unwrap_or_default()))}
             <div class="savers" role="group" aria-label="Save the numbers">
                 "Save "
                 {saver("prediction.json", "JSON", |it| serde_json::json!([it.prediction]).to_string())}

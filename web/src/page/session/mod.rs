@@ -17,8 +17,9 @@ use leptos::prelude::*;
 use crate::address::Address;
 use crate::course::{Course, Shipped, fetch, fetch_checkpoint};
 use crate::engine::{Backend, Engine};
-use crate::inputs::{Checkpoint, Clip, Dropped, Video};
+use crate::inputs::{Checkpoint, Clip, Dropped};
 use crate::state::{Command, State};
+use crate::video::Video;
 
 const NOTHING_OPEN: &str = "Open a tracks file or an example first.";
 
@@ -43,8 +44,8 @@ struct Session {
     own_clip: Option<Rc<Clip>>,
     /// That of the user's own clip.
     video: Option<Video>,
-    /// A video that came before its tracks.
-    waiting_video: Option<Video>,
+    /// The last video that came without tracks. They may follow.
+    lone_video: Option<Video>,
     example_video: Rc<Cell<Option<ObjectUrl>>>,
 }
 
@@ -64,7 +65,7 @@ pub async fn run(state: State, mut commands: UnboundedReceiver<Command>) {
         own_checkpoint: None,
         own_clip: None,
         video: None,
-        waiting_video: None,
+        lone_video: None,
         example_video: Rc::default(),
     };
     while let Some(command) = commands.next().await {
@@ -83,13 +84,16 @@ impl Session {
         let current = self.selection.clone().ok_or(NOTHING_OPEN);
         match command {
             Command::Go(address) => self.go(*address).await,
+            // Pressing the clip that is open must not undo the changes to it.
+            Command::Example(name) if current.as_ref().is_ok_and(|it| it.clip.example == name) => Ok(()),
             Command::Example(Some(name)) => {
                 self.open(Dropped { clip: Some(self.course.clip(name).await?), ..Dropped::default() }).await
             }
             Command::Example(None) => {
                 self.open(Dropped { clip: self.own_clip.clone(), checkpoint: None, video: self.video.clone() }).await
             }
-            Command::Files(files) => self.open(Dropped::read(files).await?).await,
+            Command::Files(files) => self.take(Dropped::read(files).await?).await,
+            Command::Made(dropped) => self.open(dropped).await,
             Command::Trained(bytes, example) => {
                 let checkpoint =
                     Some(Rc::new(Checkpoint { name: "Trained in this page".into(), shipped: None, bytes }));
@@ -126,8 +130,9 @@ impl Session {
         state.quantity.set(address.quantity);
         state.lesson.set(address.lesson);
         state.focus.update(|focus| (focus.score, focus.layer) = (address.score, address.layer));
-        if address.exercise != state.exercise.get_untracked() {
-            state.exercise.set(address.exercise);
+        state.is_in_studio.set(address.is_in_studio);
+        if let Some(exercise) = address.exercise.filter(|it| *it != state.exercise.get_untracked()) {
+            state.exercise.set(exercise);
         }
         if let (None, Some(current)) = (&address.clip, self.selection.clone()) {
             return self.refresh(current).await;
@@ -144,8 +149,10 @@ impl Session {
         self.show(Selection { clip, span: address.span, checkpoint }, Some(address.edits)).await?;
         self.show_video();
 
-        address.step.into_iter().for_each(|step| state.go_to_step(step));
         if let Some(explanation) = state.explained.get_untracked().as_ref().map(|it| &it.explanation) {
+            if let Some(number) = address.step {
+                state.go_to_step(explanation.steps.partition_point(|step| step.number < number));
+            }
             let members = explanation.kinds().into_iter().find(|&it| explanation.role_names(it) == address.hyperedge);
             state.focus.update(|focus| focus.members = members);
         }
@@ -163,31 +170,39 @@ impl Session {
         let span = current.filter(|_| !is_new_clip).map_or(Span::Given(0), |it| it.span);
         self.show(Selection { clip: clip.clone(), span, checkpoint }, is_new_clip.then(Edits::default)).await?;
 
-        let is_named = |video: &Video| clip.recording.video.as_ref() == Some(&video.name);
-        let may_belong = |video: &Video| is_named(video) || clip.example.is_none() && clip.recording.video.is_none();
-        match video {
-            Some(video) if is_new_clip || may_belong(&video) => self.video = Some(video),
-            Some(video) => {
-                let problem =
-                    format!("The model reads tracks, not pixels. Now open the tracks file of {}.", video.name);
-                self.waiting_video = Some(video);
-                return Err(problem);
-            }
-            None if is_new_clip && clip.example.is_none() => {
-                self.video = self.waiting_video.take_if(|it| may_belong(it)).or(self.video.take().filter(is_named));
-            }
-            None => {}
+        if video.is_some() || is_new_clip && clip.example.is_none() {
+            let earlier = [self.lone_video.clone(), self.video.take()].into_iter().flatten();
+            self.video = video.or(earlier.into_iter().find(|it| it.is_named_by(&clip.recording)));
         }
+        self.state.is_in_studio.set(false);
         self.show_video();
         Ok(())
     }
 
+    /// A video that is not of the tracks on show needs tracks of its own.
+    async fn take(&mut self, dropped: Dropped) -> Result<(), String> {
+        let is_of = |video: &Video, clip: &Clip| {
+            video.is_named_by(&clip.recording)
+                || clip.example.is_none() && clip.recording.video.is_none() && video.fits(&clip.recording)
+        };
+        let is_lone =
+            |video: &Video| dropped.clip.is_none() && !self.selection.as_ref().is_some_and(|it| is_of(video, &it.clip));
+        match dropped.video.clone().filter(is_lone) {
+            Some(video) => {
+                if dropped.checkpoint.is_some() {
+                    self.open(Dropped { video: None, ..dropped }).await?;
+                }
+                self.lone_video = Some(video.clone());
+                self.state.lone_video.set(Some(video));
+                Ok(())
+            }
+            None => self.open(dropped).await,
+        }
+    }
+
     fn show_video(&self) {
         let (Some(Selection { clip, .. }), state) = (&self.selection, self.state) else { return };
-        let own = self
-            .video
-            .as_ref()
-            .filter(|video| clip.example.is_none() || clip.recording.video.as_ref() == Some(&video.name));
+        let own = self.video.as_ref().filter(|video| clip.example.is_none() || video.is_named_by(&clip.recording));
         let url = own.map(|video| video.url.to_string());
         if url != state.video_url.get_untracked() {
             state.video_url.set(url);

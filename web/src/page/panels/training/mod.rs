@@ -76,7 +76,7 @@ impl Classroom {
                 &format!("scenes-{id}"),
                 title,
                 move || exercise.read().0 == scenes,
-                move || exercise.update(|it| it.0 = scenes),
+                move || exercise.maybe_update(|it| std::mem::replace(&mut it.0, scenes) != scenes),
             )
         });
         let about = move || match exercise.read().0 {
