@@ -1,6 +1,6 @@
 """Times Hypergrasp beside its peers, and prints the table of docs/performance.md.
 
-    python scripts/benchmark.py cpu browser     or     python scripts/benchmark.py cuda
+    python scripts/benchmark.py cpu browser composition skeleton     or     python scripts/benchmark.py cuda
 
 It needs `hypergrasp` on the path and PyTorch; for `browser` also onnx, npm, Chromium and `cargo xtask site`.
 Run it on a quiet machine. The sides take turns for several rounds, and each figure is the median round's.
@@ -59,6 +59,23 @@ def native(device: str, batch: int, rounds: int) -> None:
         print(f"| Tracks to hypergraphs, five simulated 1080p masks, 16 steps | {time:.2g} ms | | | under 10 ms |")
 
 
+def other_network(model: str, rounds: int) -> None:
+    ours: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    peers: defaultdict[tuple[str, str], defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for _ in range(rounds):
+        run = json.loads(output("hypergrasp", "bench", "--json", "--model", model))
+        for preset in ("default", "paper"):
+            ours[preset, "train"].append(run[preset]["train_step_ms"])
+            ours[preset, "predict"].append(run[preset]["predict_ms"])
+            for mode, options in {"eager": [], "compiled": ["--compile"]}.items():
+                command = [sys.executable, "scripts/time_twins.py", json.dumps(run[preset]["sizes"]), *options]
+                for work, milliseconds, _unit in map(str.split, output(*command).splitlines()[-2:]):
+                    peers[preset, work][mode].append(float(milliseconds))
+    for (preset, work), times in ours.items():
+        name = "training step" if work == "train" else "one clip"
+        row(f"{model.capitalize()} network, `{preset}`, {name}", times, peers[preset, work], 2)
+
+
 def browser(rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         output("hypergrasp", "bench", "--write-inputs", f"{folder}/inputs")
@@ -85,7 +102,7 @@ def browser(rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["cpu", "browser", "cuda"])
+    parser.add_argument("parts", nargs="+", choices=["cpu", "browser", "cuda", "composition", "skeleton"])
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     print("| Work | Hypergrasp | Peer | Ratio to the best | Target |\n|---|---|---|---|---|")
@@ -93,6 +110,9 @@ def main() -> None:
         native("cpu", 16, args.rounds)
     if "browser" in args.parts:
         browser(args.rounds)
+    for model in ("composition", "skeleton"):
+        if model in args.parts:
+            other_network(model, args.rounds)
     if "cuda" in args.parts:
         for batch in (16, 256):
             native("cuda", batch, args.rounds)

@@ -99,7 +99,7 @@ impl Scratch {
     /// Imports a real data set into a folder of its name.
     pub fn import(&self, name: &str) -> String {
         let archive = Path::new(&std::env::var_os("HYPERGRASP_DATA").expect("set HYPERGRASP_DATA"))
-            .join(format!("{name}.tar.xz"));
+            .join(format!("{}.tar.xz", name.replace('-', "_")));
         std::fs::create_dir(self.path("source")).unwrap();
         let status =
             Command::new("tar").arg("-xf").arg(repository().join(archive)).arg("-C").arg(self.path("source")).status();

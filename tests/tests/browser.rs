@@ -1,7 +1,7 @@
 //! Opening files and running the model, in each browser and on each back end.
 
 use hypergrasp_tests::page::{Browser, Page};
-use hypergrasp_tests::{Scratch, coffee, difference, repository};
+use hypergrasp_tests::{Scratch, coffee, difference, repository, shipped};
 use serde_json::json;
 
 /// Uploads a tracks file, and holds the page to the command line on both back ends.
@@ -163,4 +163,39 @@ fn the_main_path_works_in_firefox() {
 #[test]
 fn the_main_path_works_in_webkit() {
     main_path(Browser::WebKit);
+}
+
+#[test]
+fn the_other_two_networks_show_and_agree_with_native_on_both_back_ends() {
+    let (page, scratch) = (Page::open(Browser::ChromiumWithGpu), Scratch::default());
+    for example in ["sit down", "throw", "pushing towards", "carrying past"] {
+        page.press(&format!("clip-{example}"));
+        assert_eq!(page.text("#label"), example);
+    }
+    assert!(page.count("#view .edge") >= 5 && page.text("#view").contains("carrying  +  past"));
+    page.press("clip-sit down");
+    page.press("reverse");
+    assert_eq!(
+        (page.text("#label").as_str(), page.count("#scene .bone"), page.count("#scene .hyperedge")),
+        ("stand up", 19, 4)
+    );
+    let (weights, pose) = (page.text("#view"), page.eval("$('#scene').innerHTML"));
+    ["layer-2", "next"].into_iter().for_each(|id| page.press(id));
+    assert!(page.text("#view") != weights && page.eval("$('#scene').innerHTML") != pose);
+
+    scratch.run("hypergrasp simulate --skeletons --out people --per-action 5");
+    scratch.run("hypergrasp simulate --phrases --out boxes --per-action 1");
+    for (model, tracks) in [
+        ("skeleton", "people/simulated-throw-005.tracks.json"),
+        ("composition", "boxes/simulated-pulling-past-001.tracks.json"),
+    ] {
+        std::fs::copy(shipped(model), scratch.path("model.safetensors")).unwrap();
+        let native = scratch.run_json(&format!("hypergrasp predict model.safetensors {tracks}"));
+        page.upload(&[&scratch.path(tracks)]);
+        for backend in ["WebGPU", "CPU"] {
+            page.choose("backend", backend);
+            page.shows("#ran-on", backend);
+            assert!(difference(&page.prediction(), &native[0]) < 1e-3, "{model} on {backend}");
+        }
+    }
 }

@@ -54,6 +54,15 @@ fn by_key_frames(page: &Page, pointer: &str) -> Scratch {
     page.press("add-segment");
     page.type_into(&control("label-1"), "passing");
 
+    // What is removed takes its own text with it.
+    page.press("add-segment");
+    page.type_into(&control("label-2"), "second");
+    page.press("unlabel-1");
+    assert_eq!(page.eval("$('[data-id=label-1]').value"), "second");
+    page.press("unlabel-1");
+    page.press("add-segment");
+    page.type_into(&control("label-1"), "passing");
+
     let recording = tracks(page, &scratch, "phone.tracks.json");
     assert_eq!((recording.width, recording.height, recording.segments[0].end), (240, 320, 61));
     assert_eq!(
@@ -81,7 +90,8 @@ fn boxes_drawn_by_touch_give_a_prediction_outlast_a_reload_and_are_erased() {
     page.wait_for("$('#studio video')?.readyState >= 2");
     assert_eq!(page.download_by("save-tracks", "phone.tracks.json"), before);
     page.eval("void (window.confirm = () => true)");
-    page.press("erase");
+    ["predict", "studio", "erase"].into_iter().for_each(|id| page.press(id));
+    assert_eq!(page.count("[data-id=clip-own], #clip video[src]"), 0);
     page.visit("#open=studio");
     assert_eq!(page.count("#studio video, [data-id=erase]"), 0);
 }

@@ -92,6 +92,7 @@ pub fn parse_recording(tracks: &str, appearance: Option<&[u8]>) -> Result<Record
 
 #[derive(Serialize, Deserialize)]
 pub struct ModelSummary {
+    pub network: String,
     pub classes: Vec<String>,
     pub training_data: String,
     pub training_clips: usize,

@@ -27,6 +27,7 @@ struct Tally {
     clips: usize,
     classes: BTreeMap<String, usize>,
     groups: BTreeMap<String, usize>,
+    layouts: BTreeMap<String, usize>,
     roles: BTreeMap<usize, usize>,
     templates: BTreeMap<usize, usize>,
 }
@@ -70,14 +71,20 @@ fn check_appearance_values(recording: &Recording) -> Result<()> {
 
 impl Tally {
     fn of(encoder: &Encoder, recording: &Recording) -> Self {
-        let mut tally = Self::default();
+        let (mut tally, no_boxes) =
+            (Self::default(), Recording { fps: 1.0, length: recording.length, ..Recording::default() });
         for segment in recording.segments_or_whole() {
-            let (clip, _) = encoder.clip(recording, &segment);
+            let (clip, _) = encoder.clip(if recording.is_skeleton() { &no_boxes } else { recording }, &segment);
             let candidates = encoder.hypergraphs(&clip).candidates;
             let formed = candidates.iter().filter(|it| encoder.settings.sampling.inside().contains(&it.step));
             let formed: BTreeSet<_> = formed.map(|it| it.template).collect();
             tally.add(Self {
                 clips: 1,
+                layouts: recording
+                    .body()
+                    .iter()
+                    .map(|it| (format!("{} joints in {}D", it.layout.joints.len(), 2 + usize::from(it.is_3d)), 1))
+                    .collect(),
                 classes: [(segment.label.unwrap_or("(no label)".into()), 1)].into(),
                 groups: recording.group.iter().map(|group| (group.clone(), 1)).collect(),
                 roles: (0..clip.cast.len()).map(|role| (role, usize::from(clip.cast[role].is_some()))).collect(),
@@ -96,13 +103,16 @@ impl Tally {
         self.clips += other.clips;
         merge(&mut self.classes, other.classes);
         merge(&mut self.groups, other.groups);
+        merge(&mut self.layouts, other.layouts);
         merge(&mut self.roles, other.roles);
         merge(&mut self.templates, other.templates);
     }
 
     fn describe(self, Encoder { schema, .. }: &Encoder) -> String {
-        let sections: [(_, Vec<_>); 4] = [
+        let has_boxes = self.layouts.is_empty();
+        let sections: [(_, Vec<_>); 5] = [
             ("Classes", self.classes.into_iter().collect()),
+            ("Keypoints", self.layouts.into_iter().collect()),
             ("Groups", self.groups.into_iter().collect()),
             (
                 "Roles filled",
@@ -116,7 +126,8 @@ impl Tally {
         let row = |(name, count): &(String, usize)| {
             format!("{count:8} {:>7}  {name}\n", percent(*count as f64 / self.clips as f64))
         };
-        let sections = sections.iter().filter(|(_, rows)| !rows.is_empty());
+        let sections =
+            sections.iter().filter(|(_, rows)| rows.iter().any(|row| row.1 > 0) || !rows.is_empty() && has_boxes);
         sections.map(|(title, rows)| format!("\n{title}\n{}", rows.iter().map(row).collect::<String>())).collect()
     }
 }

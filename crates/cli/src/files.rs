@@ -47,6 +47,13 @@ pub fn json_files(data: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// The first under `data` that shows anything. Files that are at fault are reported when all are read.
+pub fn first_recording(data: &Path) -> Result<Option<Recording>> {
+    let mut recordings =
+        json_files(data)?.into_iter().filter_map(|path| Some(TracksFile::read(&path, false).ok()?.recording));
+    Ok(recordings.find(|recording| recording.tracks.iter().any(|track| !track.frames.is_empty())))
+}
+
 /// Reads the files on all cores, and keeps only what `digest` makes of each. Other kinds of JSON are passed over.
 pub fn digest_each<T: Send>(
     paths: &[PathBuf],

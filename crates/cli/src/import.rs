@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use hypergrasp_import::{cad120, ecat};
+use hypergrasp_import::{cad120, ecat, files_under, nw_ucla};
 use hypergrasp_tracks::Recording;
 
-use crate::files::{SCHEMA_FILE, write_data};
+use crate::files::{SCHEMA_FILE, recording_name, write_data};
 use crate::terminal::note;
 
 /// Turns a data set into a folder of tracks files
@@ -24,6 +24,8 @@ enum Format {
     Cad120,
     /// ECAT: pushing, pulling, rolling and sliding, in 3D
     Ecat,
+    /// Northwestern-UCLA: skeletons, as CTR-GCN prepares them
+    NwUcla,
 }
 
 impl Import {
@@ -33,6 +35,11 @@ impl Import {
                 let source = cad120::find(&self.source)?;
                 let videos: Vec<_> = source.videos.into_iter().collect();
                 self.write(cad120::SCHEMA, &source.skipped, &videos, |(id, video)| Ok((id.clone(), video.read()?)))
+            }
+            Format::NwUcla => {
+                let mut paths = self.source.iter().map(|it| files_under(it)).collect::<Result<Vec<_>, _>>()?.concat();
+                paths.retain(|path| nw_ucla::view_of(path).is_some());
+                self.write(nw_ucla::SCHEMA, &[], &paths, |path| Ok((recording_name(path, path), nw_ucla::read(path)?)))
             }
             Format::Ecat => {
                 let source = ecat::read(&self.source)?;

@@ -8,6 +8,7 @@ mod eval;
 mod explain;
 mod extract;
 mod files;
+mod fusion;
 mod holdout;
 mod import;
 mod predict;

@@ -1,12 +1,13 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use hypergrasp_model::{Effects, Model};
+use hypergrasp_model::{Effects, Model, best_class, softmax};
 use hypergrasp_tracks::prediction::Score;
 use hypergrasp_tracks::{Prediction, Recording};
 
 use crate::device::DeviceChoice;
 use crate::files::{TracksFile, read_checkpoint};
+use crate::fusion::FusionFlags;
 use crate::terminal::{note, percent};
 
 /// Labels each segment of a recording, or the whole of it
@@ -20,6 +21,8 @@ pub struct Predict {
     /// Do not measure the hyperedges' effects, which takes most of the time
     #[arg(long)]
     quick: bool,
+    #[command(flatten)]
+    fusion: FusionFlags,
 }
 
 #[derive(clap::Args)]
@@ -43,9 +46,21 @@ impl Inputs {
 impl Predict {
     pub fn run(self) -> Result<String> {
         let (model, recording) = self.inputs.open()?;
-        let effects = if self.quick { Effects::Skip } else { Effects::Measure };
-        let predictions = pollster::block_on(model.predict(&recording, &recording.segments_or_whole(), effects))
+        let (fusion, segments) = (self.fusion.open(&model)?, recording.segments_or_whole());
+        let effects = if self.quick || fusion.is_some() { Effects::Skip } else { Effects::Measure };
+        let mut predictions = pollster::block_on(model.predict(&recording, &segments, effects))
             .with_context(|| self.inputs.tracks.display().to_string())?;
+        if let Some(fusion) = fusion {
+            let logits = |it: &Prediction| it.probabilities.values().map(|it| it.max(f32::MIN_POSITIVE).ln()).collect();
+            let mut logits = Vec::from_iter(predictions.iter().map(logits));
+            fusion.apply([&self.inputs.tracks, Path::new("")], &segments, &mut logits)?;
+            for (prediction, logits) in predictions.iter_mut().zip(logits) {
+                prediction.probabilities.values_mut().zip(softmax(&logits)).for_each(|(old, new)| *old = new as f32);
+                prediction.label = prediction.label.take().map(|_| model.card.classes[best_class(&logits)].clone());
+                // They would explain only the first model.
+                (prediction.hyperedges, prediction.context) = Default::default();
+            }
+        }
         Ok(if self.json { serde_json::to_string(&predictions)? } else { predictions.iter().map(describe).collect() })
     }
 }

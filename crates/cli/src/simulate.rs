@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use hypergrasp_figures::export::csv;
-use hypergrasp_simulate::{Action, SCHEMA, planted, scene};
+use hypergrasp_simulate::{Action, SCHEMA, phrases, planted, scene, skeletons};
 use hypergrasp_tracks::schema::canonical;
 use hypergrasp_tracks::{Recording, Split};
 
@@ -23,11 +23,22 @@ pub struct Simulate {
     /// In their place, two classes that only these three roles together tell apart
     #[arg(long, value_name = "ROLE,ROLE,ROLE", value_delimiter = ',')]
     planted: Vec<String>,
+    /// In their place, stick figures for the skeleton network
+    #[arg(long, conflicts_with = "planted")]
+    skeletons: bool,
+    /// In their place, three verbs with three prepositions, for the composition network
+    #[arg(long, conflicts_with_all = ["planted", "skeletons"])]
+    phrases: bool,
 }
 
 impl Simulate {
     pub fn run(self) -> Result<String> {
-        let count = if self.planted.is_empty() { self.write_actions()? } else { self.write_planted()? };
+        let count = match self {
+            Self { skeletons: true, .. } => self.write(skeletons::SCHEMA, &skeletons::LABELS, skeletons::scene)?,
+            Self { phrases: true, .. } => self.write(phrases::SCHEMA, &phrases::LABELS, phrases::scene)?,
+            _ if !self.planted.is_empty() => self.write_planted()?,
+            _ => self.write(SCHEMA, &Action::ALL.map(Action::label), |class, seed| scene(Action::ALL[class], seed))?,
+        };
         Ok(format!("Wrote {count} simulated scenes to {}.", self.out.display()))
     }
 
@@ -43,10 +54,9 @@ impl Simulate {
             .collect()
     }
 
-    fn write_actions(&self) -> Result<usize> {
-        let scenes = self.scenes(&Action::ALL.map(Action::label), 40);
-        write_data(&self.out, &[(SCHEMA_FILE, SCHEMA)], &scenes, |&(ref name, class, seed, split)| {
-            Ok((name.clone(), Recording { split, ..scene(Action::ALL[class], seed) }))
+    fn write(&self, schema: &str, labels: &[&str], scene: fn(usize, u64) -> Recording) -> Result<usize> {
+        write_data(&self.out, &[(SCHEMA_FILE, schema)], &self.scenes(labels, 40), |&(ref name, class, seed, split)| {
+            Ok((name.clone(), Recording { split, ..scene(class, seed) }))
         })
     }
 

@@ -4,6 +4,8 @@ pub mod cad120;
 pub mod clip_features;
 pub mod contacts;
 pub mod ecat;
+pub mod nw_ucla;
+pub mod scores;
 pub mod splits;
 mod table;
 

@@ -28,7 +28,12 @@ impl Linear {
     }
 
     pub fn then(&self, activation: Activation, parts: &[&Tensor<2>]) -> Tensor<2> {
-        ops::affine(parts, &self.weight, self.bias.as_ref().as_slice(), activation)
+        self.plus(parts, &[], activation)
+    }
+
+    /// With these added before the activation.
+    pub fn plus(&self, parts: &[&Tensor<2>], addends: &[&Tensor<2>], activation: Activation) -> Tensor<2> {
+        ops::affine(parts, &self.weight, &[self.bias.as_ref().as_slice(), addends].concat(), activation)
     }
 }
 

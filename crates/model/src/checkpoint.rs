@@ -6,7 +6,7 @@ use hypergrasp_tracks::{Encoder, Preset, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::storage::Format;
-use crate::{Architecture, Dimensions, Error, Network, Weights};
+use crate::{AnyNetwork, Architecture, Design, Dimensions, Error, Weights};
 
 const FORMAT: Format = Format { name: "hypergrasp-checkpoint", version: 1 };
 
@@ -14,6 +14,8 @@ const FORMAT: Format = Format { name: "hypergrasp-checkpoint", version: 1 };
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Card {
     pub preset: Preset,
+    #[serde(default)]
+    pub design: Design,
     pub architecture: Architecture,
     pub encoder: Encoder,
     /// Sorted.
@@ -53,7 +55,17 @@ impl Card {
         let training_data =
             TrainingData { description: "None.".into(), recordings: 0, clips: 0, median_clip_secs: 1.0 };
         let (target, parts, calibration) = (Target::Label, BTreeMap::new(), Calibration::NONE);
-        Self { preset, architecture, encoder, classes, target, parts, calibration, training_data }
+        Self {
+            preset,
+            design: Design::Hypergraph,
+            architecture,
+            encoder,
+            classes,
+            target,
+            parts,
+            calibration,
+            training_data,
+        }
     }
 
     pub fn dimensions(&self) -> Dimensions {
@@ -82,11 +94,12 @@ impl Checkpoint {
         if !scales.iter().all(|&it| it > 0.0) || card.parts.values().any(|it| it.len() != card.classes.len()) {
             return Err(Error::Checkpoint("damaged: its calibration or its parts do not fit".into()));
         }
-        Network::new(card.architecture, &card.dimensions(), &weights)?;
+        AnyNetwork::new(&card, &weights)?;
         Ok(Self { card, weights })
     }
 
     pub fn parameter_count(&self) -> usize {
-        self.weights.values().map(|tensor| tensor.shape().num_elements()).sum()
+        let learned = self.weights.iter().filter(|(name, _)| !name.ends_with(".mean") && !name.ends_with(".variance"));
+        learned.map(|(_, tensor)| tensor.shape().num_elements()).sum()
     }
 }

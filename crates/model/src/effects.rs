@@ -14,7 +14,7 @@ impl Model {
     ///
     /// A removal changes only its own step, so the others are described once and shared.
     pub async fn effects(&self, graphs: &Hypergraphs, inference: &Inference, class: usize) -> Result<Vec<f32>, Error> {
-        let Self { network, dimensions, device, .. } = self;
+        let (network, Self { dimensions, device, .. }) = (self.hypergraph_network()?, self);
         let layout = Layout::best_for(device);
         let whole = Batch::new(std::slice::from_ref(graphs), dimensions, layout, device)?;
         let unchanged = network.describe_steps(&whole, None).vectors;

@@ -4,7 +4,7 @@ use hypergrasp_tracks::edits::Removal;
 use hypergrasp_tracks::explanation::{self, Explanation, Message, Pair, Pass, Weights};
 use hypergrasp_tracks::{Clip, Edits, Hypergraphs, Recording, Roles, Segment};
 
-use crate::{Batch, Error, Inference, Layout, Model, ops, softmax};
+use crate::{AnyNetwork, Batch, Error, Inference, Layout, Model, composition, ops, softmax};
 
 /// Of each node's and hyperedge's state.
 const VALUES_SHOWN: usize = 12;
@@ -28,20 +28,22 @@ impl Model {
     pub async fn examine(&self, recording: &Recording, segment: &Segment, edits: &Edits) -> Result<Examination, Error> {
         let mut model = self.clone();
         model.card.encoder.settings.scales = edits.scaled(model.card.encoder.settings.scales);
-        model.network.architecture.keep = edits.keep.unwrap_or(model.network.architecture.keep);
+        if let (AnyNetwork::Hypergraph(network), Some(keep)) = (&mut model.network, edits.keep) {
+            network.architecture.keep = keep;
+        }
         let encoder = &model.card.encoder;
         encoder.settings.check()?;
-        encoder.check_appearance(recording)?;
+        encoder.check_fit(recording)?;
 
         let (clip, left_out, reasons) = encoder.edited_clip(recording, segment, edits);
-        let formed = encoder.hypergraphs(&clip);
+        let formed = model.hypergraphs(&clip);
         let removes = |Removal { roles, step }: &Removal, edge: &hypergrasp_tracks::hypergraph::Hyperedge| {
             step.is_none_or(|step| step == edge.step as isize - model.dimensions.inside.start as isize)
                 && edge.members.iter().map(|role| &encoder.schema.roles[role].name).eq(roles)
         };
         let is_removed = |index: &usize| edits.removed.iter().any(|it| removes(it, &formed.candidates[*index]));
         let graphs = formed.without((0..formed.candidates.len()).filter(is_removed));
-        let inference = model.infer(std::slice::from_ref(&graphs)).await?.remove(0);
+        let inference = model.infer_any(&[&clip], std::slice::from_ref(&graphs)).await?.remove(0);
         let (edits, segment) = (edits.clone(), segment.clone());
         Ok(Examination { model, edits, segment, clip, left_out, reasons, formed, graphs, inference })
     }
@@ -49,15 +51,16 @@ impl Model {
 
 impl Examination {
     pub async fn explain(self) -> Result<Explanation, Error> {
-        let (model, graphs, inference) = (&self.model, &self.graphs, &self.inference);
-        let class = inference.best_class();
-        let effects = model.effects(graphs, inference, class).await?;
-
-        let mut by_effect = Vec::from_iter(0..effects.len());
-        by_effect.sort_by(|&a, &b| effects[b].total_cmp(&effects[a]));
-        let top_fifth = by_effect[..effects.len().div_ceil(5)].iter().map(|&rank| inference.ranking[rank].candidate);
-        let without_top_fifth = softmax(&model.infer(&[graphs.without(top_fifth)]).await?[0].logits)[class] as f32;
-
+        let (model, inference) = (&self.model, &self.inference);
+        let anatomy = match &model.network {
+            AnyNetwork::Hypergraph(_) => None,
+            AnyNetwork::Composition(network) => {
+                let batch = composition::Batch::new(&model.card.encoder, &[&self.clip], &model.device)?;
+                Some(network.anatomy(&batch, model.card.calibration.temperature).await?)
+            }
+            AnyNetwork::Skeleton(network) => Some(network.anatomy().await?),
+        };
+        let (effects, without_top_fifth) = if anatomy.is_none() { self.removals().await? } else { Default::default() };
         let (steps, card) = (self.steps(&effects).await?, &model.card);
         let temperature = card.calibration.temperature;
         Ok(Explanation {
@@ -65,13 +68,25 @@ impl Examination {
             logits: inference.logits.iter().map(|logit| logit * temperature).collect(),
             scales: card.encoder.settings.scales,
             is_gated: card.architecture.gated,
-            prediction: model.describe(&self.segment, (&self.clip, &self.left_out), graphs, inference, &effects),
+            prediction: model.describe(&self.segment, (&self.clip, &self.left_out), inference, &effects),
             edits: self.edits,
             reasons: self.reasons,
             steps,
             temperature,
             without_top_fifth,
+            anatomy,
         })
+    }
+
+    /// Each hyperedge's effect, and the label's probability without the fifth that have the greatest.
+    async fn removals(&self) -> Result<(Vec<f32>, f32), Error> {
+        let Self { model, graphs, inference, .. } = self;
+        let effects = model.effects(graphs, inference, inference.best_class()).await?;
+        let mut by_effect = Vec::from_iter(0..effects.len());
+        by_effect.sort_by(|&a, &b| effects[b].total_cmp(&effects[a]));
+        let top_fifth = by_effect[..effects.len().div_ceil(5)].iter().map(|&rank| inference.ranking[rank].candidate);
+        let without = model.infer(&[graphs.without(top_fifth)]).await?;
+        Ok((effects, softmax(&without[0].logits)[inference.best_class()] as f32))
     }
 
     async fn steps(&self, effects: &[f32]) -> Result<Vec<explanation::Step>, Error> {
@@ -141,7 +156,9 @@ impl Examination {
 
     /// Runs the steps again in the dense layout, where a row's place tells whose it is.
     async fn read_passes(&self) -> Result<Vec<[Vec<f32>; 4]>, Error> {
-        let Model { network, dimensions, device, .. } = &self.model;
+        let Model { network: AnyNetwork::Hypergraph(network), dimensions, device, .. } = &self.model else {
+            return Ok(Vec::new());
+        };
         let batch = Batch::new(std::slice::from_ref(&self.graphs), dimensions, Layout::Dense, device)?;
         let mut passes = Vec::new();
         for [scores, weights, senders, receivers] in network.describe_steps(&batch, None).passes {

@@ -1,11 +1,14 @@
 //! The dynamic manipulation hypergraph network (Ziaeetabar, arXiv 2607.14350), written once for every device.
 //!
 //! Read `network.rs`, `reasoning.rs` and `temporal.rs` with the paper's sections 3.2 to 3.5 beside them.
+//! The networks of two other papers are in [`composition`] and [`skeleton`].
 
 mod batch;
 mod blocks;
 mod checkpoint;
+pub mod composition;
 mod config;
+mod design;
 pub mod device;
 mod effects;
 mod examine;
@@ -15,6 +18,7 @@ mod model;
 mod network;
 pub mod ops;
 mod reasoning;
+pub mod skeleton;
 pub mod storage;
 mod temporal;
 mod threads;
@@ -22,8 +26,10 @@ mod timeline;
 mod weights;
 
 pub use batch::{Batch, Layout};
+pub use burn::tensor::Device;
 pub use checkpoint::{Calibration, Card, Checkpoint, TrainingData};
 pub use config::{Architecture, Dimensions};
+pub use design::{AnyNetwork, Design, Kind};
 pub use examine::Examination;
 pub use inference::{Inference, WeighedHyperedge, best_class, softmax};
 pub use model::{Effects, Model};

@@ -85,7 +85,11 @@ impl Network {
         self
     }
 
-    fn build(architecture: Architecture, dimensions: &Dimensions, source: &mut Source) -> Result<Self, Error> {
+    pub(crate) fn build(
+        architecture: Architecture,
+        dimensions: &Dimensions,
+        source: &mut Source,
+    ) -> Result<Self, Error> {
         let Architecture { width, order, role_embedding, temporal_attention, .. } = architecture;
         let &Dimensions { roles, templates, categories, appearance, features, relations, steps, classes, .. } =
             dimensions;

@@ -54,7 +54,7 @@ impl Model {
 
     /// The timeline before its confidences are calibrated.
     pub async fn pieces(&self, recording: &Recording, report: impl FnMut(f32)) -> Result<Vec<Piece>, Error> {
-        self.card.encoder.check_appearance(recording)?;
+        self.card.encoder.check_fit(recording)?;
         let cells = self.cells(recording)?;
         let mut runs = likeliest_runs(&self.score_cells(&cells, report).await?);
         let mut logits = self.classify_runs(&cells, &runs).await?;
@@ -100,11 +100,11 @@ impl Model {
                 end,
                 ..Segment::default()
             });
-            let graphs: Vec<_> =
-                segments.map(|it| encoder.hypergraphs(&encoder.clip(cells.recording, &it).0)).collect();
-            let in_view = graphs.iter().map(|graphs| graphs.shows_anything(self.dimensions.inside.clone()));
+            let clips = Vec::from_iter(segments.map(|it| encoder.clip(cells.recording, &it).0));
+            let graphs = Vec::from_iter(clips.iter().map(|clip| self.hypergraphs(clip)));
+            let in_view = clips.iter().map(|clip| clip.shows_anything(self.dimensions.inside.clone()));
             Ok(self
-                .infer(&graphs)
+                .infer_any(&Vec::from_iter(&clips), &graphs)
                 .await?
                 .into_iter()
                 .zip(in_view)

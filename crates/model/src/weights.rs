@@ -24,6 +24,19 @@ pub(crate) enum Source<'a> {
 }
 
 impl Source<'_> {
+    /// For a parameter that starts at given values.
+    pub fn get_or(
+        &mut self,
+        name: String,
+        shape: [usize; 2],
+        values: &dyn Fn() -> Vec<f32>,
+    ) -> Result<Tensor<2>, Error> {
+        if let Self::Fresh(weights, _) = self {
+            weights.insert(name.clone(), ops::matrix(values(), shape, &Device::flex()));
+        }
+        self.get(name, shape, Start::Constant(0.0))
+    }
+
     pub fn get(&mut self, name: String, shape: [usize; 2], start: Start) -> Result<Tensor<2>, Error> {
         match self {
             Self::Fresh(weights, rng) => {

@@ -4,9 +4,11 @@
 
 mod camera;
 mod choreography;
+pub mod phrases;
 pub mod planted;
 mod props;
 mod shape;
+pub mod skeletons;
 pub mod workload;
 
 use hypergrasp_tracks::{Recording, Segment};

@@ -89,6 +89,7 @@ fn tensor_name(index: usize, track: &Track) -> String {
 }
 
 /// The plan of a file that is written a frame at a time, so that it need not fit in memory.
+#[derive(PartialEq)]
 pub struct Layout {
     pub header: Vec<u8>,
     pub bytes: u64,

@@ -1,8 +1,13 @@
 //! A segment with its steps sampled and its roles chosen: all that the network will know of it.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use crate::Rect;
 use crate::appearance::Appearance;
 use crate::geometry::{Point, minus, norm};
+use crate::layout::Keypoint;
+use crate::poses::Poses;
 use crate::sampling::Step;
 
 /// As a share of a box's size.
@@ -17,6 +22,8 @@ pub struct Clip {
     pub cast: Vec<Option<Actor>>,
     pub mask_gaps: MaskGaps,
     pub appearance: Option<Appearance>,
+    /// For the skeleton network, in place of a cast.
+    pub poses: Option<Poses>,
 }
 
 /// A track, at the clip's steps.
@@ -26,6 +33,8 @@ pub struct Actor {
     /// In its canonical spelling.
     pub category: String,
     pub sightings: Vec<Option<Sighting>>,
+    /// Its track's.
+    pub keypoints: Option<Arc<[Vec<Keypoint>]>>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -36,6 +45,8 @@ pub struct Sighting {
     /// The 3D centre in metres.
     pub position: Option<[f32; 3]>,
     pub appearance_row: u32,
+    /// Its place in its track's lists.
+    pub entry: u32,
 }
 
 impl Clip {
@@ -47,9 +58,15 @@ impl Clip {
     pub(crate) fn reverse(&mut self, last: usize) {
         let (duration_secs, steps) = (self.steps[last].map_or(0.0, |step| step.time_secs), self.steps.len());
         self.steps.reverse();
+        self.poses.iter_mut().for_each(|poses| poses.window.reverse());
         self.steps.iter_mut().flatten().for_each(|step| step.time_secs = duration_secs - step.time_secs);
         self.cast.iter_mut().flatten().for_each(|actor| actor.sightings.reverse());
         self.mask_gaps = MaskGaps::new(steps, self.cast.len(), |step, a, b| self.mask_gaps.get(steps - 1 - step, a, b));
+    }
+
+    pub fn shows_anything(&self, steps: Range<usize>) -> bool {
+        let has_people = self.poses.as_ref().is_some_and(|poses| !poses.people.is_empty());
+        has_people || self.cast.iter().flatten().any(|actor| actor.sightings[steps.clone()].iter().any(Option::is_some))
     }
 
     pub fn has_positions(&self) -> bool {
@@ -63,7 +80,7 @@ impl Actor {
     }
 
     /// In pixels, over the steps at which it is seen. A box that shakes goes nowhere, however large it is.
-    pub fn path_length(&self, steps: std::ops::Range<usize>) -> f32 {
+    pub fn path_length(&self, steps: Range<usize>) -> f32 {
         let mut boxes = self.sightings[steps].iter().flatten().map(|sighting| sighting.rect);
         let (mut anchor, mut length) = (boxes.next().map_or([0.0; 2], |rect| rect.centre()), 0.0);
         for rect in boxes {

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
+use crate::layout::Body;
+use crate::poses::{MOST_PEOPLE, Poses, Posing};
 use crate::predicates::{Ruler, Scales, Units};
 use crate::sampling::Sampling;
 use crate::schema::{MAX_ROLES, MAX_TEMPLATES, Rule, canonical, endings};
@@ -36,7 +38,7 @@ pub struct InputSettings {
     pub categories: bool,
     /// Whether to use the appearance features that the training data has.
     pub appearance: bool,
-    /// The same for 3D positions. Only relative features read them.
+    /// The same for 3D positions. The hypergraph network reads them only with relative features.
     pub positions: bool,
 }
 
@@ -112,6 +114,12 @@ pub struct Encoder {
     pub schema: Schema,
     pub settings: InputSettings,
     pub seen: Seen,
+    /// The keypoints that are read, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body: Option<Body>,
+    /// With this a clip is those keypoints alone, for the skeleton network.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub posing: Option<Posing>,
 }
 
 /// A category in fewer training clips counts as unknown: its embedding could only learn those clips by heart.
@@ -122,12 +130,18 @@ impl Encoder {
     pub fn new(schema: Schema, settings: InputSettings) -> Self {
         let roles = schema.roles.iter().map(|role| role.name.clone()).collect();
         let seen = Seen { roles, categories: Vec::new(), masks: true, positions: false, appearance_width: 0 };
-        Self { schema, settings, seen }
+        Self { schema, settings, seen, body: None, posing: None }
     }
 
     pub fn check(&self) -> Result<(), Error> {
         self.schema.check()?;
         self.settings.check()?;
+        self.body.iter().try_for_each(|body| body.layout.check())?;
+        require!(
+            self.posing.is_none_or(|it| (1..=MOST_PEOPLE).contains(&it.people)),
+            "people",
+            "expected 1 to {MOST_PEOPLE}"
+        );
         require!(
             (1..=MAX_TEMPLATES).contains(&self.templates().len()),
             "structure",
@@ -149,17 +163,18 @@ impl Encoder {
             roles: self.schema.roles.iter().enumerate().filter(filled).map(|(_, role)| role.name.clone()).collect(),
             categories: counts.into_keys().cloned().collect(),
             masks: clips.clone().any(|clip| !clip.mask_gaps.is_empty()),
-            positions: self.settings.positions
-                && self.settings.features == Features::Relative
-                && clips.clone().any(Clip::has_positions),
+            positions: self.settings.positions && clips.clone().any(Clip::has_positions),
             appearance_width: clips.clone().find_map(|clip| clip.appearance.as_ref()).map_or(0, |it| it.width),
         };
+        if let Some(posing) = &mut self.posing {
+            posing.people = clips.filter_map(|clip| Some(clip.poses.as_ref()?.people.len())).fold(1, usize::max);
+        }
         self
     }
 
     /// Samples the steps and chooses the roles. The second value names each role that was found but never trained on.
     pub fn clip(&self, recording: &Recording, segment: &Segment) -> (Clip, Vec<String>) {
-        let (mut clip, _) = roles::cast(self, recording, segment, &Edits::default());
+        let (mut clip, _) = self.cast(recording, segment, &Edits::default());
         let left_out = self.leave_out_unseen(&mut clip);
         (clip, left_out)
     }
@@ -171,7 +186,7 @@ impl Encoder {
         segment: &Segment,
         edits: &Edits,
     ) -> (Clip, Vec<String>, Vec<String>) {
-        let (mut clip, choices) = roles::cast(self, recording, segment, edits);
+        let (mut clip, choices) = self.cast(recording, segment, edits);
         let left_out = self.leave_out_unseen(&mut clip);
         if edits.is_reversed {
             clip.reverse(self.settings.sampling.inside().end - 1);
@@ -179,6 +194,15 @@ impl Encoder {
         let filled = (0..choices.len()).filter(|&role| clip.cast[role].is_some());
         let reasons = filled.map(|role| choices[role].sentence(self.schema.roles[role].rule)).collect();
         (clip, left_out, reasons)
+    }
+
+    fn cast<'a>(&self, recording: &'a Recording, segment: &Segment, edits: &Edits) -> (Clip, Vec<roles::Choice<'a>>) {
+        let Some((body, posing)) = self.body.as_ref().zip(self.posing) else {
+            return roles::cast(self, recording, segment, edits);
+        };
+        let (steps, cast) = (self.settings.sampling.sample(recording, segment), vec![None; self.schema.roles.len()]);
+        let poses = Some(Poses::new(body, posing, recording, segment));
+        (Clip { size: [1.0; 2], steps, cast, mask_gaps: Default::default(), appearance: None, poses }, Vec::new())
     }
 
     fn leave_out_unseen(&self, clip: &mut Clip) -> Vec<String> {
@@ -255,8 +279,18 @@ impl Encoder {
         notes
     }
 
-    /// Refuses a recording that lacks the appearance features which the network was trained with.
-    pub fn check_appearance(&self, recording: &Recording) -> Result<(), Error> {
+    /// Refuses a recording that lacks what the network was trained with: boxes, joints or appearance features.
+    pub fn check_fit(&self, recording: &Recording) -> Result<(), Error> {
+        require!(
+            self.posing.is_some() || !recording.is_skeleton(),
+            "layout",
+            "this is a skeleton recording, and the model reads boxes"
+        );
+        if let Some(body) = &self.body {
+            let is_in_order =
+                body.find_in(recording)?.into_iter().eq(0..recording.body().map_or(0, |it| it.layout.joints.len()));
+            require!(is_in_order || self.posing.is_some(), "layout", "expected the model's own joints, in its order");
+        }
         let needed = self.seen.appearance_width;
         let found = recording.appearance.as_ref().map_or(0, |appearance| appearance.width);
         require!(

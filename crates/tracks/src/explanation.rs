@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::anatomy::{Anatomy, Slot};
 use crate::predicates::{Gaps, Predicates, Scales};
 use crate::prediction::Score;
 use crate::{Edits, Prediction, Roles};
@@ -22,6 +23,8 @@ pub struct Explanation {
     pub is_gated: bool,
     /// The label's probability without the fifth of the hyperedges that have the greatest effect.
     pub without_top_fifth: f32,
+    /// For the other two networks, whose steps have no hyperedges.
+    pub anatomy: Option<Anatomy>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -132,6 +135,20 @@ impl Explanation {
     /// What the label rested on, in plain words.
     pub fn sentence(&self) -> String {
         let Some(label) = &self.prediction.label else { return "Nothing is in view.".into() };
+        let rested = |slot: &Slot| {
+            let [first, second] = slot
+                .strongest_edge()?
+                .map(|role| self.track_of(role).map_or(format!("the missing {}", self.roles[role]), String::from));
+            Some(format!(
+                "“{}” rested most on {first} and {second}.",
+                Some(&slot.words[0].0).filter(|word| !word.is_empty())?
+            ))
+        };
+        match &self.anatomy {
+            Some(Anatomy::Composition(slots)) => return Vec::from_iter(slots.iter().filter_map(rested)).join(" "),
+            Some(Anatomy::Skeleton { .. }) => return "It read the joints alone. Its hyperedges weigh the same in every clip, so they show what it learned, and not why it says this.".into(),
+            None => {}
+        }
         let Some((step, edge)) = self.strongest() else {
             return "No hyperedge is left, so it rested on how each entity moved by itself.".into();
         };

@@ -4,6 +4,7 @@
 //! that into [`Hypergraphs`], the network's input. Section numbers are those of the paper: Ziaeetabar,
 //! arXiv 2607.14350.
 
+pub mod anatomy;
 pub mod appearance;
 mod associate;
 pub mod clip;
@@ -15,8 +16,12 @@ pub mod explanation;
 mod features;
 pub mod geometry;
 pub mod hypergraph;
+pub mod instances;
+pub mod layout;
 mod lenient;
 mod mask;
+mod phrases;
+pub mod poses;
 pub mod predicates;
 pub mod prediction;
 pub mod prompts;

@@ -59,7 +59,7 @@ struct Entry {
     category: Option<String>,
     #[serde(default, deserialize_with = "lenient::whole")]
     frame: u32,
-    #[serde(rename = "box")]
+    #[serde(default, rename = "box", deserialize_with = "any_box")]
     rect: Option<Rect>,
     #[serde(default)]
     inside: Vec<Point>,
@@ -68,6 +68,19 @@ struct Entry {
     #[serde(default)]
     absent: bool,
     score: Option<f32>,
+}
+
+fn any_box<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Rect>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected left, top, right and bottom, as a list or as xmin, ymin, xmax and ymax")]
+    enum Given {
+        Sides(Rect),
+        Named { xmin: f32, ymin: f32, xmax: f32, ymax: f32 },
+    }
+    Ok(Option::deserialize(deserializer)?.map(|given| match given {
+        Given::Sides(rect) => rect,
+        Given::Named { xmin, ymin, xmax, ymax } => [xmin, ymin, xmax, ymax].into(),
+    }))
 }
 
 impl Prompt {
@@ -141,7 +154,7 @@ pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 pub fn parse(text: &str, size: [u32; 2], length: u32) -> Result<Vec<Entity>, Error> {
     let entries: Vec<Entry> =
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| {
-            Error::at(error.path().to_string(), format_args!("{}; expected a list of prompts", error.inner()))
+            Error::at(error.path().to_string(), format_args!("{} (docs/video.md has the form)", error.inner()))
         })?;
     entries.iter().enumerate().try_for_each(|(index, entry)| entry.check(&format!("[{index}]"), size, length))?;
     let mut entities = Vec::<Entity>::new();
@@ -155,6 +168,7 @@ pub fn parse(text: &str, size: [u32; 2], length: u32) -> Result<Vec<Entity>, Err
             entities.push(Entity { id: id.clone(), category, is_detected: entry.is_detection(), ..Entity::default() });
             entities.len() - 1
         });
+        entry.category.iter().for_each(|category| entities[place].category.clone_from(category));
         let prompt = entities[place].prompts.entry(entry.frame).or_default();
         require!(prompt.rect.and(entry.rect).is_none(), &id, "it has two boxes in frame {}", entry.frame);
         (prompt.rect, prompt.is_absent) = (prompt.rect.or(entry.rect), prompt.is_absent || entry.absent);
@@ -195,6 +209,10 @@ impl Entry {
 
     fn check(&self, place: &str, [width, height]: [u32; 2], length: u32) -> Result<(), Error> {
         let Self { frame, rect, inside, outside, .. } = self;
+        // It is dropped, whatever else it says.
+        if self.is_detection() && self.score.is_some_and(|it| (0.0..LEAST_SCORE).contains(&it)) {
+            return Ok(());
+        }
         require!(self.id.is_some() || self.category.is_some(), place, "expected a `category` or an `id`");
         require!(*frame < length, place, "frame {frame} is past the video, whose frames are 0 to {}", length - 1);
         let has_content = rect.is_some() || self.score.is_none() && (inside.len() + outside.len() > 0 || self.absent);

@@ -1,11 +1,13 @@
 //! The tracks file. `docs/tracks.md` is its specification.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::appearance::Appearance;
+use crate::layout::{GivenLayout, Keypoint};
 use crate::silhouette::Silhouette;
 use crate::{Error, Mask, Rect, associate, lenient, validate};
 
@@ -17,9 +19,10 @@ pub type UnknownFields = BTreeMap<String, IgnoredAny>;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Recording {
-    #[serde(deserialize_with = "lenient::whole")]
+    /// Zero for skeletons that are in no picture.
+    #[serde(default, deserialize_with = "lenient::whole", skip_serializing_if = "is_zero")]
     pub width: u32,
-    #[serde(deserialize_with = "lenient::whole")]
+    #[serde(default, deserialize_with = "lenient::whole", skip_serializing_if = "is_zero")]
     pub height: u32,
     pub fps: f64,
     #[serde(deserialize_with = "lenient::whole")]
@@ -38,6 +41,8 @@ pub struct Recording {
     pub appearance_file: Option<String>,
     #[serde(skip)]
     pub appearance: Option<Appearance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout: Option<GivenLayout>,
     #[serde(default)]
     pub segments: Vec<Segment>,
     pub tracks: Vec<Track>,
@@ -64,7 +69,13 @@ pub struct Track {
     pub role: Option<String>,
     #[serde(deserialize_with = "lenient::wholes")]
     pub frames: Vec<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub boxes: Vec<Rect>,
+    /// By entry and joint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keypoints: Option<Arc<[Vec<Keypoint>]>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keypoint_scores: Option<Vec<Vec<f32>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub masks: Option<Vec<Option<Mask>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -95,7 +106,7 @@ pub struct Segment {
     pub unknown: UnknownFields,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Parts {
     pub verbs: Vec<String>,
@@ -130,6 +141,10 @@ impl Target {
         };
         Some(if words.is_empty() { "none".into() } else { words.join(" + ") })
     }
+}
+
+fn is_zero(side: &u32) -> bool {
+    *side == 0
 }
 
 impl Recording {
@@ -174,6 +189,11 @@ impl Recording {
             true => vec![Segment { end: self.length, ..Segment::default() }],
             false => self.segments.clone(),
         }
+    }
+
+    /// Width over height.
+    pub fn aspect(&self) -> f32 {
+        if self.width == 0 { 4.0 / 3.0 } else { self.width as f32 / self.height as f32 }
     }
 
     pub fn size(&self) -> [f32; 2] {

@@ -89,6 +89,7 @@ pub(crate) fn cast<'a>(
         cast: chosen.iter().map(|candidate| candidate.map(|it| it.actor.clone())).collect(),
         mask_gaps: MaskGaps::new(steps.len(), chosen.len(), |step, a, b| chosen[a]?.mask_gap(chosen[b]?, step)),
         appearance: recording.appearance.clone(),
+        poses: None,
         steps,
     };
     (clip, choices)
@@ -157,6 +158,7 @@ impl<'a> Candidate<'a> {
                 area: mask.as_ref().map_or(rect.area(), Silhouette::area),
                 position: track.positions.as_ref().map(|positions| positions[index]),
                 appearance_row: track.appearance_rows.as_ref().map_or(0, |rows| rows[index]),
+                entry: index as u32,
             });
             entries[step] = Some((index, mask));
         }
@@ -168,7 +170,7 @@ impl<'a> Candidate<'a> {
             track,
             entries,
             open_roles: encoder.schema.roles_open_to(&category),
-            actor: Actor { track_id: track.id.clone(), category, sightings },
+            actor: Actor { track_id: track.id.clone(), category, sightings, keypoints: track.keypoints.clone() },
             is_persistent: seen >= PERSISTENT_STEPS.min(frames),
         })
     }

@@ -29,6 +29,9 @@ pub struct Schema {
     pub mirror: Mirror,
     /// Sets of labels that are scored together (section 4.3). All of them together are the higher-order classes.
     pub families: BTreeMap<String, Vec<String>>,
+    /// By label, in place of what its segments or its words say.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parts: BTreeMap<String, crate::recording::Parts>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::error::Category;
 
 use crate::error::require;
+use crate::layout::Keypoint;
 use crate::recording::{FORMAT, VERSION};
 use crate::{Error, Recording, Rect, Track};
 
@@ -26,7 +26,6 @@ pub(crate) fn read(text: &str) -> Result<Recording, Error> {
     struct Header {
         format: Option<String>,
         version: Option<f64>,
-        layout: Option<IgnoredAny>,
     }
     // The header goes first: a foreign or newer file would otherwise fail on some field that explains nothing.
     let header: Header = serde_json::from_str(text).map_err(|error| match error.classify() {
@@ -41,7 +40,6 @@ pub(crate) fn read(text: &str) -> Result<Recording, Error> {
         "version",
         "found {version}, but this Hypergrasp reads {VERSION}; update Hypergrasp"
     );
-    require!(header.layout.is_none(), "layout", "this is a skeleton recording; the model needs boxes");
 
     let mut recording: Recording = serde_json::from_str(text).or_else(|_| {
         // Tracking the path is slow, so only a failed file is read that way.
@@ -54,7 +52,10 @@ pub(crate) fn read(text: &str) -> Result<Recording, Error> {
 
 pub(crate) fn check(recording: &Recording) -> Result<(), Error> {
     let &Recording { width, height, fps, length, .. } = recording;
-    for (name, side) in [("width", width), ("height", height)] {
+    let is_skeleton = recording.is_skeleton();
+    for (name, side) in
+        [("width", width), ("height", height)].into_iter().filter(|_| !is_skeleton || (width, height) != (0, 0))
+    {
         require!((1..=MAX_SIDE_PIXELS).contains(&side), name, "expected 1 to {MAX_SIDE_PIXELS} pixels, found {side}");
     }
     require!((1e-3..=1e5).contains(&fps), "fps", "expected 0.001 to 100000 frames a second, found {fps}");
@@ -78,8 +79,9 @@ pub(crate) fn check(recording: &Recording) -> Result<(), Error> {
     for (index, track) in recording.tracks.iter().enumerate() {
         let place = format!("tracks[{index}] ({:?})", if track.id.is_empty() { &track.category } else { &track.id });
         require!(track.id.is_empty() || ids.insert(&track.id), place, "an earlier track has the same id");
-        check_track(recording, track, &place)?;
+        check_track(recording, track, is_skeleton, &place)?;
     }
+    recording.check_keypoints()?;
     for (index, segment) in recording.segments.iter().enumerate() {
         let (start, end) = (segment.start, segment.end);
         require!(
@@ -91,11 +93,11 @@ pub(crate) fn check(recording: &Recording) -> Result<(), Error> {
     Ok(())
 }
 
-fn check_track(recording: &Recording, track: &Track, place: &str) -> Result<(), Error> {
+fn check_track(recording: &Recording, track: &Track, is_skeleton: bool, place: &str) -> Result<(), Error> {
     let &Recording { width, height, length, .. } = recording;
     let frames = track.frames.len();
     for (name, found) in [
-        ("boxes", Some(track.boxes.len())),
+        ("boxes", (!is_skeleton).then_some(track.boxes.len())),
         ("masks", track.masks.as_ref().map(Vec::len)),
         ("scores", track.scores.as_ref().map(Vec::len)),
         ("positions", track.positions.as_ref().map(Vec::len)),
@@ -103,13 +105,14 @@ fn check_track(recording: &Recording, track: &Track, place: &str) -> Result<(), 
         let found = found.unwrap_or(frames);
         require!(found == frames, place, "expected one of `{name}` for each of the {frames} frames, found {found}");
     }
-    for (index, (&frame, &rect)) in track.frames.iter().zip(&track.boxes).enumerate() {
+    for (index, &frame) in track.frames.iter().enumerate() {
         let place = format_args!("{place}, frame {frame}");
         require!(frame < length, place, "the recording has only {length} frames, counted from 0");
         let in_order = track.id.is_empty() || index == 0 || track.frames[index - 1] < frame;
         require!(in_order, place, "a track's frames must increase, but this follows {}", track.frames[index - 1]);
         let observed = recording.observed.as_ref().is_none_or(|observed| observed.binary_search(&frame).is_ok());
         require!(observed, place, "this frame is not listed in `observed`");
+        let Some(&rect) = track.boxes.get(index) else { continue };
         let sides: [f32; 4] = rect.into();
         let near = sides.iter().all(|side| side.abs() <= 10.0 * MAX_SIDE_PIXELS as f32);
         require!(near, place, "the box {sides:?} is far outside the picture");
@@ -157,6 +160,13 @@ pub fn warnings(recording: &Recording) -> Vec<String> {
     }
     if boxes().next().is_some() && *width > 4 && boxes().all(|rect| rect.right <= 1.5 && rect.bottom <= 1.5) {
         warnings.push("Every box lies in the first pixel: boxes must be in pixels, not fractions.".into());
+    }
+    let is_outside =
+        |it: &&Keypoint| it.2.is_none() && *width > 0 && Rect::around([it.0, it.1], [0.0; 2]).gap(&picture) > 0.0;
+    let outside =
+        tracks.iter().flat_map(|it| it.keypoints.iter()).flat_map(|it| it.iter().flatten()).filter(is_outside).count();
+    if outside > 0 {
+        warnings.push(format!("{outside} keypoints lie outside the {width}x{height} picture."));
     }
     let frames = || tracks.iter().flat_map(|track| track.frames.windows(2));
     if recording.observed.is_none() && frames().next().is_some() && frames().all(|pair| pair[1] - pair[0] > 1) {

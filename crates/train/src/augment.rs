@@ -145,6 +145,7 @@ impl Augment {
 /// Flips the picture, and swaps the roles that have a side.
 pub(crate) fn mirror(clip: &mut Clip, schema: &Schema) {
     let (width, roles, gaps) = (clip.size[0], clip.cast.len(), &clip.mask_gaps);
+    clip.poses.iter_mut().for_each(|poses| poses.is_mirrored ^= true);
     let images: Vec<_> = (0..roles).map(|role| schema.mirror_image(role)).collect();
     if !gaps.is_empty() {
         clip.mask_gaps = MaskGaps::new(clip.steps.len(), roles, |step, a, b| gaps.get(step, images[a], images[b]));

@@ -1,22 +1,27 @@
 //! What a checkpoint says of itself, from the clips that it is to learn.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use hypergrasp_model::{Card, TrainingData};
-use hypergrasp_tracks::{Encoder, Seen, Target};
+use hypergrasp_model::composition::Phrases;
+use hypergrasp_model::{Card, Design, Kind, TrainingData};
+use hypergrasp_tracks::recording::Parts;
+use hypergrasp_tracks::{Encoder, Features, Target};
 
 use crate::data::{Example, class_counts};
 use crate::{Error, Settings};
 
-/// `encoder` is the one that read `training`. `inherited` is what the starting weights have seen, if they are not fresh.
+/// `encoder` is the one that read `training`. `inherited` is that of the starting weights, if they are not fresh.
 pub fn card_for(
     settings: &Settings,
     encoder: Encoder,
-    inherited: Option<&Seen>,
+    inherited: Option<&Encoder>,
     training: &[Example],
     recordings: usize,
 ) -> Result<Card, Error> {
-    let classes: Vec<_> = class_counts(training).into_keys().map(String::from).collect();
+    let unseen = settings.composition.iter().flat_map(|it| &it.unseen).map(String::as_str);
+    let classes = Vec::from_iter(
+        class_counts(training).into_keys().chain(unseen).collect::<BTreeSet<_>>().into_iter().map(String::from),
+    );
     let (schema, clips) = (&encoder.schema, training.iter().map(|example| &example.clip));
     if classes.len() < 2 {
         return Err(Error::Data(format!(
@@ -29,7 +34,7 @@ pub fn card_for(
             "the schema's `mirror.swaps` names {name:?}, but no training clip has that label"
         )));
     }
-    if clips.clone().all(|clip| clip.cast.iter().all(Option::is_none)) {
+    if !clips.clone().any(|clip| clip.shows_anything(settings.input.sampling.inside())) {
         return Err(Error::Data("no track fills a role in any training clip; `hypergrasp check` shows why".into()));
     }
 
@@ -42,13 +47,38 @@ pub fn card_for(
 
     let is_mirrored = schema.mirror.keeps_labels && settings.augment.mirror > 0.0;
     let mut encoder = encoder.fitted_to(clips, is_mirrored);
+    encoder.seen.positions &= settings.model != Kind::Hypergraph || settings.input.features == Features::Relative;
     if let Some(earlier) = inherited {
-        encoder.seen.inherit(earlier);
+        encoder.seen.inherit(&earlier.seen);
+        encoder.posing = earlier.posing;
+        // Its graph is in the shapes of its weights.
+        if settings.model == Kind::Composition {
+            encoder.seen.roles.clone_from(&earlier.seen.roles);
+        }
     }
+    let parts_of = |class: &String| {
+        let given = || {
+            training
+                .iter()
+                .filter(|it| it.label == *class && settings.target == Target::Label)
+                .find_map(|it| it.segment.parts.clone())
+        };
+        encoder.schema.parts.get(class).cloned().or_else(given).unwrap_or_else(|| Parts::of_label(class))
+    };
+    let design = match (settings.model, settings.skeleton) {
+        (Kind::Composition, _) => {
+            Design::Composition(Phrases::new(&Vec::from_iter(classes.iter().map(parts_of)), &encoder.graph()))
+        }
+        (_, Some(shape)) => Design::Skeleton(shape),
+        _ => Design::Hypergraph,
+    };
     let parts = Target::PARTS.into_iter().filter(|_| settings.target == Target::Label);
     Ok(Card {
+        design,
         target: settings.target,
-        parts: parts.filter_map(|part| Some((part, part_by_class(part, training)?))).collect(),
+        parts: parts
+            .filter_map(|part| Some((part, part_by_class(part, training).filter(|it| it.len() == classes.len())?)))
+            .collect(),
         training_data: TrainingData { description, recordings, clips: training.len(), median_clip_secs },
         ..Card::new(settings.preset, settings.architecture, encoder, classes)
     })

@@ -50,3 +50,14 @@ pub fn carve_validation(recordings: &[&[Example]], share: f64, seed: u32) -> Vec
     }
     chosen
 }
+
+/// Keeps only `shots` clips, drawn by the seed, of each of these classes; or of every class, if none is named.
+pub fn keep_few(examples: &mut Vec<Example>, shots: usize, classes: &[String], seed: u32) {
+    fastrand::Rng::with_seed(seed.into()).shuffle(examples);
+    let mut counts = BTreeMap::<String, usize>::new();
+    examples.retain(|example| {
+        let count = counts.entry(example.label.clone()).or_default();
+        *count += 1;
+        *count <= shots || !classes.is_empty() && !classes.contains(&example.label)
+    });
+}

@@ -66,7 +66,7 @@ pub fn discover(
     }
 
     let settings = Settings { sparsity: 0.0, calibrate: false, ..settings.clone() };
-    let mut trainer = Trainer::new(settings, card.clone(), [examples[0].clone(), Vec::new()], None, device);
+    let mut trainer = Trainer::new(settings, card.clone(), [examples[0].clone(), Vec::new()], None, device)?;
     let (steps, mut cuts) = (trainer.epochs() * trainer.steps_per_epoch(), CUTS.into_iter().peekable());
     loop {
         trainer.lessons.on_trial = rivals.concat();

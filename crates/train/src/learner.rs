@@ -1,19 +1,24 @@
-//! One training step: forward, backward and AdamW.
+//! One training step: forward, backward and the update.
 
 use std::collections::BTreeMap;
 
 use burn::tensor::{Device, Tensor};
-use hypergrasp_model::Weights;
-use hypergrasp_model::ops::{self, AdamWStep, Moments};
+use hypergrasp_model::ops::{self, Moments};
+use hypergrasp_model::{Kind, Weights};
 use rayon::prelude::*;
 
-use crate::Error;
+use crate::optimiser::Optimiser;
+use crate::{Error, Settings};
 
 /// A thread with fewer clips spends more on its copy of the gradients than it saves.
 const MIN_CLIPS_IN_A_SHARD: usize = 4;
+/// Batch norms and composition work within a shard.
+const MIN_CLIPS_THAT_MEET: usize = 16;
 
 pub struct Learner {
     device: Device,
+    optimiser: Optimiser,
+    least_shard: usize,
     pub(crate) weights: Weights,
     pub(crate) moments: BTreeMap<String, Moments>,
     pub(crate) steps_taken: usize,
@@ -22,11 +27,22 @@ pub struct Learner {
 }
 
 impl Learner {
-    pub fn new(weights: Weights, device: &Device) -> Self {
+    pub fn new(weights: Weights, settings: &Settings, device: &Device) -> Self {
         let weights: Weights = weights.into_iter().map(|(name, tensor)| (name, tensor.to_device(device))).collect();
         let moments = weights.iter().map(|(name, it)| (name.clone(), [it.zeros_like(), it.zeros_like()])).collect();
-        let shards = if ops::is_cpu(device) { rayon::current_num_threads() } else { 1 };
-        Self { device: device.clone(), weights, moments, steps_taken: 0, shards }
+        // The skeleton network's maps fit the caches only in small shards, however few the threads.
+        let threads = if settings.model == Kind::Skeleton { usize::MAX } else { rayon::current_num_threads() };
+        let shards = if ops::is_cpu(device) { threads } else { 1 };
+        let least_shard = if settings.model == Kind::Hypergraph { MIN_CLIPS_IN_A_SHARD } else { MIN_CLIPS_THAT_MEET };
+        Self {
+            device: device.clone(),
+            optimiser: settings.optimiser,
+            least_shard,
+            weights,
+            moments,
+            steps_taken: 0,
+            shards,
+        }
     }
 
     /// Learns from a batch, and returns its loss without reading it from the device.
@@ -39,7 +55,7 @@ impl Learner {
         [learning_rate, weight_decay]: [f32; 2],
         rng: &mut fastrand::Rng,
     ) -> Result<Tensor<2>, Error> {
-        let shards = (items.len() / MIN_CLIPS_IN_A_SHARD).clamp(1, self.shards);
+        let shards = (items.len() / self.least_shard).clamp(1, self.shards);
         let shards: Vec<_> = items.chunks(items.len().div_ceil(shards)).map(|shard| (shard, rng.fork())).collect();
         let differentiate = |(shard, mut noise): (&[Item], fastrand::Rng)| {
             // Each thread has leaves of its own, and so a graph of its own.
@@ -55,7 +71,9 @@ impl Learner {
         let (losses, mut gradients): (Vec<_>, Vec<_>) = results.into_iter().unzip();
 
         self.steps_taken += 1;
-        let update = AdamWStep::new(self.steps_taken, learning_rate, weight_decay);
+        let update = |weight, moments, shares: &[_]| {
+            self.optimiser.apply(self.steps_taken, [learning_rate, weight_decay], weight, moments, shares)
+        };
         // Taken out, so that nothing shares the tensors and they are updated in place.
         let parameters =
             (std::mem::take(&mut self.weights).into_iter().zip(std::mem::take(&mut self.moments).into_values()))
@@ -66,7 +84,7 @@ impl Learner {
                 .collect();
         (self.weights, self.moments) = (self.on_threads(parameters, |(name, weight, moments, shares)| {
             let (weight, moments) =
-                if shares.is_empty() { (weight, moments) } else { update.apply(weight, moments, &shares) };
+                if shares.is_empty() { (weight, moments) } else { update(weight, moments, &shares) };
             ((name.clone(), weight), (name, moments))
         }))
         .into_iter()

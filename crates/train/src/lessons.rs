@@ -1,19 +1,28 @@
 //! From training examples to the network's inputs and targets.
 
-use hypergrasp_model::Card;
-use hypergrasp_tracks::Hypergraphs;
+use hypergrasp_model::{Card, Design};
+use hypergrasp_tracks::{Clip, Hypergraphs};
 
 use crate::Settings;
 use crate::augment::{self, Augment};
 use crate::data::{Example, class_counts};
-use crate::loss::smoothed_target;
+use crate::posing::PoseSettings;
 
 const MOST_TEMPLATES_ON_TRIAL: usize = 3;
+
+/// Some clips, as training shows them.
+#[derive(Default)]
+pub struct Shown {
+    pub clips: Vec<Clip>,
+    /// Only for the hypergraph network.
+    pub graphs: Vec<Hypergraphs>,
+    pub classes: Vec<usize>,
+}
 
 pub(crate) struct Lessons {
     card: Card,
     augment: Augment,
-    label_smoothing: f32,
+    pose: Option<PoseSettings>,
     /// By training clip: how often an epoch shows it. Their mean is 1.
     frequencies: Vec<f64>,
     /// By class, the class of its mirror image, where the schema allows one.
@@ -28,13 +37,15 @@ impl Lessons {
         let emphasis = |class: &str| (counts[class] as f64).powf(-settings.class_balance);
         let total: f64 = counts.iter().map(|(class, &count)| count as f64 * emphasis(class)).sum();
         let mirror = &card.encoder.schema.mirror;
+        // Only the skeleton network's input knows how to mirror keypoints.
+        let can_mirror = mirror.keeps_labels && card.encoder.body.is_some() == card.encoder.posing.is_some();
         let mirror_class = |class: &String| {
-            card.classes.iter().position(|it| it == mirror.label_of_image(class)).filter(|_| mirror.keeps_labels)
+            card.classes.iter().position(|it| it == mirror.label_of_image(class)).filter(|_| can_mirror)
         };
         Self {
             card: card.clone(),
             augment: settings.augment,
-            label_smoothing: settings.label_smoothing as f32,
+            pose: settings.pose,
             frequencies: training.iter().map(|it| emphasis(&it.label) * training.len() as f64 / total).collect(),
             on_trial: Vec::new(),
             mirror_classes: card.classes.iter().map(mirror_class).collect(),
@@ -57,9 +68,9 @@ impl Lessons {
         drawn
     }
 
-    pub fn prepare(&self, training: &[Example], items: &[(usize, u64)]) -> (Vec<Hypergraphs>, Vec<f32>) {
+    pub fn prepare(&self, training: &[Example], items: &[(usize, u64)]) -> Shown {
         let Card { encoder, classes, .. } = &self.card;
-        let (mut graphs, mut targets) = (Vec::new(), Vec::new());
+        let mut all = Shown::default();
         for (example, seed) in items.iter().map(|&(index, seed)| (&training[index], seed)) {
             let mut rng = fastrand::Rng::with_seed(seed);
             let mut clip = example.clip.clone();
@@ -68,16 +79,22 @@ impl Lessons {
                 augment::mirror(&mut clip, &encoder.schema);
                 class = image;
             }
-            self.augment.disturb(&mut clip, encoder, &mut rng);
-            let mut shown = encoder.hypergraphs(&clip);
-            if !self.on_trial.is_empty() {
-                let count = rng.usize(1..=MOST_TEMPLATES_ON_TRIAL);
-                shown = shown.with_only(&rng.choose_multiple(self.on_trial.iter().copied(), count));
+            match (&mut clip.poses, self.pose, &encoder.body) {
+                (Some(poses), Some(settings), Some(body)) => settings.disturb(poses, body, &mut rng),
+                _ => self.augment.disturb(&mut clip, encoder, &mut rng),
             }
-            graphs.push(shown);
-            targets.extend(smoothed_target(class, classes.len(), self.label_smoothing));
+            if self.card.design == Design::Hypergraph {
+                let mut shown = encoder.hypergraphs(&clip);
+                if !self.on_trial.is_empty() {
+                    let count = rng.usize(1..=MOST_TEMPLATES_ON_TRIAL);
+                    shown = shown.with_only(&rng.choose_multiple(self.on_trial.iter().copied(), count));
+                }
+                all.graphs.push(shown);
+            }
+            all.clips.push(clip);
+            all.classes.push(class);
         }
-        (graphs, targets)
+        all
     }
 }
 
@@ -89,19 +106,19 @@ mod tests {
     use crate::data::examples;
 
     /// The target of a clip labelled "left", when every clip that may be mirrored is.
-    fn target_under(schema: &str) -> Vec<f32> {
+    fn target_under(schema: &str) -> Vec<usize> {
         let mut settings = Settings::new(Preset::Paper);
         settings.augment.mirror = 1.0;
         let encoder = Encoder::new(Schema::new(Preset::Paper, schema).unwrap(), settings.input);
         let recording = hypergrasp_simulate::scene(hypergrasp_simulate::Action::Wipe, 1);
         let example = Example { label: "left".into(), ..examples(&encoder, Target::Label, &recording).remove(0) };
         let card = Card::new(Preset::Paper, settings.architecture, encoder, vec!["left".into(), "right".into()]);
-        Lessons::new(&settings, &card, std::slice::from_ref(&example)).prepare(&[example], &[(0, 1)]).1
+        Lessons::new(&settings, &card, std::slice::from_ref(&example)).prepare(&[example], &[(0, 1)]).classes
     }
 
     #[test]
     fn a_mirrored_clip_gets_the_swapped_label() {
-        assert_eq!(target_under("mirror = { keeps_labels = true, swaps = [['right', 'left']] }"), [0.0, 1.0]);
-        assert_eq!(target_under(""), [1.0, 0.0]);
+        assert_eq!(target_under("mirror = { keeps_labels = true, swaps = [['right', 'left']] }"), [1]);
+        assert_eq!(target_under(""), [0]);
     }
 }

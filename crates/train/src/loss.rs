@@ -2,14 +2,19 @@
 
 use burn::tensor::activation::log_softmax;
 use burn::tensor::{Device, Tensor};
-use hypergrasp_model::{Batch, Card, Dimensions, Layout, Network, Weights, ops};
-use hypergrasp_tracks::Hypergraphs;
+use fastrand::Rng;
+use hypergrasp_model::skeleton::Statistics;
+use hypergrasp_model::{AnyNetwork, Batch, Card, Design, Dimensions, Layout, Weights, composition, ops};
 
-use crate::Error;
+use crate::composing::Composer;
+use crate::data::{Example, class_counts};
+use crate::{Error, Settings, Shown};
 
 pub struct Loss {
-    architecture: hypergrasp_model::Architecture,
+    card: Card,
     dimensions: Dimensions,
+    smoothing: f32,
+    composer: Option<Composer>,
     /// By template: its members, over the steps of a clip.
     sizes: Vec<f32>,
     /// What a step pays for each member of a hyperedge at full weight. So of two that would serve, the smaller is used.
@@ -17,29 +22,74 @@ pub struct Loss {
 }
 
 impl Loss {
-    pub fn new(card: &Card) -> Self {
+    pub fn new(settings: &Settings, card: &Card, training: &[Example]) -> Self {
         let dimensions = card.dimensions();
         let sizes = card.encoder.templates().iter().map(|it| it.size() as f32 / dimensions.steps as f32).collect();
-        Self { architecture: card.architecture, dimensions, sizes, sparsity: 0.0 }
+        let composer = match (&card.design, &settings.composition) {
+            (Design::Composition(phrases), Some(it)) => {
+                Some(Composer::new(it, settings.batch_size, phrases, &card.classes, &class_counts(training)))
+            }
+            _ => None,
+        };
+        Self {
+            card: card.clone(),
+            dimensions,
+            smoothing: settings.label_smoothing as f32,
+            composer,
+            sizes,
+            sparsity: 0.0,
+        }
     }
 
-    /// `targets` has a row of probabilities for each clip.
-    pub fn of(
-        &self,
-        weights: &Weights,
-        graphs: &[Hypergraphs],
-        targets: Vec<f32>,
-        device: &Device,
-        noise: &mut fastrand::Rng,
-    ) -> Result<Tensor<1>, Error> {
-        let batch = Batch::new(graphs, &self.dimensions, Layout::best_for(device), device)?;
-        let output = Network::new(self.architecture, &self.dimensions, weights)?.forward(&batch, Some(noise));
-        let misfit = cross_entropy(output.logits, targets);
-        if self.sparsity == 0.0 || output.slots.is_empty() {
-            return Ok(misfit);
+    fn misfit(&self, logits: Tensor<2>, classes: &[usize]) -> Tensor<1> {
+        cross_entropy(
+            logits,
+            classes.iter().flat_map(|&class| smoothed_target(class, self.card.classes.len(), self.smoothing)).collect(),
+        )
+    }
+
+    pub fn of(&self, weights: &Weights, shown: &Shown, device: &Device, noise: &mut Rng) -> Result<Tensor<1>, Error> {
+        let (clips, classes) = (Vec::from_iter(&shown.clips), &shown.classes);
+        match AnyNetwork::new(&self.card, weights)? {
+            AnyNetwork::Hypergraph(network) => {
+                let output = network.forward(
+                    &Batch::new(&shown.graphs, &self.dimensions, Layout::best_for(device), device)?,
+                    Some(noise),
+                );
+                let misfit = self.misfit(output.logits, classes);
+                if self.sparsity == 0.0 || output.slots.is_empty() {
+                    return Ok(misfit);
+                }
+                let costs =
+                    output.slots.iter().map(|slot| self.sparsity * self.sizes[slot % self.sizes.len()]).collect();
+                Ok(misfit + (output.within_step * ops::matrix(costs, [output.slots.len(), 1], device)).sum())
+            }
+            // L = L_d + λ L_c
+            AnyNetwork::Composition(network) => {
+                let features =
+                    network.decompose(&composition::Batch::new(&self.card.encoder, &clips, device)?, Some(noise));
+                let (misfit, composer) = (
+                    self.misfit(network.classify(features.clone()), classes),
+                    self.composer.as_ref().expect("it has one"),
+                );
+                let (composed, lenders): (Vec<_>, Vec<_>) = composer.compose(classes, noise).into_iter().unzip();
+                if composed.is_empty() {
+                    return Ok(misfit);
+                }
+                let lent = features
+                    .iter()
+                    .enumerate()
+                    .map(|(slot, it)| ops::rows(it, &lenders.iter().map(|it| it[slot]).collect()));
+                let weight = composer.weight * clips.len() as f32 / composed.len() as f32;
+                Ok(misfit + self.misfit(network.classify(lent.collect()), &composed) * weight)
+            }
+            // Each stream answers for itself.
+            AnyNetwork::Skeleton(network) => {
+                let streams = network.forward(&network.input(&clips, device), Statistics::OfBatch);
+                let count = streams.len();
+                Ok(self.misfit(Tensor::cat(streams, 0), &classes.repeat(count)) / count as f32)
+            }
         }
-        let costs = output.slots.iter().map(|slot| self.sparsity * self.sizes[slot % self.sizes.len()]).collect();
-        Ok(misfit + (output.within_step * ops::matrix(costs, [output.slots.len(), 1], device)).sum())
     }
 }
 

@@ -52,7 +52,7 @@ impl Answer {
 }
 
 pub fn logits(model: &Model, examples: &[Example]) -> Result<Vec<Vec<f32>>, Error> {
-    Ok(pollster::block_on(model.logits(examples, |example| model.card.encoder.hypergraphs(&example.clip)))?)
+    Ok(pollster::block_on(model.classify(&Vec::from_iter(examples.iter().map(|example| &example.clip))))?)
 }
 
 /// As in the paper, a clip with nothing in view counts too.

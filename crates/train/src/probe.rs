@@ -25,7 +25,7 @@ pub fn probe(settings: &Settings, card: &Card, mut sets: [ProbeClips; 3]) -> Res
     let zeros =
         [("weight", width), ("bias", 1)].map(|(name, rows)| (name.into(), Tensor::zeros([rows, classes], &device)));
     let (mut learner, lessons) =
-        (Learner::new(zeros.into(), &device), Lessons::new(settings, card, &training.examples));
+        (Learner::new(zeros.into(), settings, &device), Lessons::new(settings, card, &training.examples));
     let forward = |weights: &Weights, rows: &[&[f32]], device: &Device| {
         ops::matrix(rows.concat(), [rows.len(), width], device).matmul(weights["weight"].clone())
             + weights["bias"].clone()

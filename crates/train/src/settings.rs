@@ -1,25 +1,35 @@
 //! Everything that decides a run's result, apart from its data. `--config` is a TOML file of the same shape.
 
-use hypergrasp_model::Architecture;
-use hypergrasp_tracks::{InputSettings, Preset, Target};
+use hypergrasp_model::{Architecture, Kind, skeleton};
+use hypergrasp_tracks::layout::Body;
+use hypergrasp_tracks::poses::{MOST_PEOPLE, Posing};
+use hypergrasp_tracks::{Encoder, InputSettings, Preset, Schema, Target};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use crate::augment::Augment;
+use crate::composing::Composing;
+use crate::optimiser::Optimiser;
+use crate::posing::PoseSettings;
 use crate::{Error, KeepBy};
 
-const CLIPS_TO_SHOW: usize = 160_000;
+/// By [`Kind`].
+const CLIPS_TO_SHOW: [usize; 3] = [160_000, 80_000, 280_000];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
+    pub model: Kind,
     pub preset: Preset,
     pub seed: u32,
     pub target: Target,
     /// `None` leaves it to the amount of data.
     pub epochs: Option<usize>,
     pub batch_size: usize,
+    pub optimiser: Optimiser,
     pub learning_rate: f64,
+    /// The rate falls to a tenth after each of these epochs. Without any it follows a cosine.
+    pub decay_epochs: Vec<usize>,
     pub weight_decay: f64,
     pub warmup_epochs: usize,
     pub label_smoothing: f64,
@@ -34,15 +44,30 @@ pub struct Settings {
     pub sparsity: f64,
     /// Whether to learn the templates, in place of the schema's.
     pub discover: bool,
+    /// For few-shot protocols: only so many training clips are kept of each of `shot_classes`, or else of every class.
+    pub shots: Option<usize>,
+    pub shot_classes: Vec<String>,
     pub architecture: Architecture,
     pub input: InputSettings,
     pub augment: Augment,
+    // Each is only for its own network.
+    pub composition: Option<Composing>,
+    pub skeleton: Option<skeleton::Shape>,
+    pub pose: Option<PoseSettings>,
 }
 
 impl Settings {
     pub fn new(preset: Preset) -> Self {
         // Section 4.2.
         let paper = Self {
+            model: Kind::Hypergraph,
+            optimiser: Optimiser::AdamW,
+            decay_epochs: Vec::new(),
+            shots: None,
+            shot_classes: Vec::new(),
+            composition: None,
+            skeleton: None,
+            pose: None,
             preset,
             seed: 13,
             target: Target::Label,
@@ -79,12 +104,42 @@ impl Settings {
         }
     }
 
+    pub fn of(model: Kind, preset: Preset) -> Self {
+        let mut settings = Self { model, ..Self::new(preset) };
+        let recipe = match (model, preset) {
+            (Kind::Hypergraph, _) => return settings,
+            (Kind::Composition, Preset::Default) => include_str!("../recipes/composition-default.toml"),
+            (Kind::Composition, Preset::Paper) => include_str!("../recipes/composition-paper.toml"),
+            (Kind::Skeleton, Preset::Default) => include_str!("../recipes/skeleton-default.toml"),
+            (Kind::Skeleton, Preset::Paper) => include_str!("../recipes/skeleton-paper.toml"),
+        };
+        settings.skeleton = (model == Kind::Skeleton).then_some(skeleton::Shape::TEN_BLOCKS);
+        settings.overridden(recipe).expect("our own recipe")
+    }
+
+    /// An encoder for reading training data, which has these keypoints if any.
+    pub fn encoder(&self, schema: Schema, body: Option<Body>) -> Encoder {
+        let posing = self.pose.map(|it| Posing { input: it.input, normalised: it.normalised, people: MOST_PEOPLE });
+        let body = body.filter(|it| posing.is_some() || self.model == Kind::Composition && it.is_3d);
+        Encoder { body, posing, ..Encoder::new(schema, self.input) }
+    }
+
     /// These settings under a TOML text, which needs to say only what differs.
     pub fn overridden(&self, text: &str) -> Result<Self, Error> {
         let invalid = |error: toml::de::Error| Error::Settings(error.to_string().trim_end().into());
         let mut table = Table::try_from(self).expect("plain data");
         merge(&mut table, text.parse().map_err(invalid)?);
+        for (name, model) in
+            [("composition", Kind::Composition), ("skeleton", Kind::Skeleton), ("pose", Kind::Skeleton)]
+        {
+            if table.contains_key(name) && model != self.model {
+                return Err(Error::Settings(format!("{name}: this is only for --model {}", model.name())));
+            }
+        }
         let settings: Self = table.try_into().map_err(invalid)?;
+        if settings.model != self.model {
+            return Err(Error::Settings("model: choose it with --model, since it sets the other defaults".into()));
+        }
         if settings.preset != self.preset {
             return Err(Error::Settings("preset: choose it with --preset, since it sets the other defaults".into()));
         }
@@ -98,6 +153,9 @@ impl Settings {
     pub fn check(&self) -> Result<(), Error> {
         self.architecture.check()?;
         self.input.check()?;
+        if self.discover && self.model != Kind::Hypergraph {
+            return Err(Error::Settings("only the hypergraph network has templates to discover".into()));
+        }
         let counts = [("epochs", self.epochs.unwrap_or(1), 1.0, 1e6), ("batch_size", self.batch_size, 1.0, 65_536.0)];
         let numbers = [
             ("learning_rate", self.learning_rate, 0.0, f64::from(f32::MAX)),
@@ -105,6 +163,11 @@ impl Settings {
             ("label_smoothing", self.label_smoothing, 0.0, 1.0),
             ("sparsity", self.sparsity, 0.0, 100.0),
             ("class_balance", self.class_balance, 0.0, 1.0),
+            ("composition.weight", self.composition.as_ref().map_or(0.0, |it| it.weight), 0.0, 100.0),
+            ("composition.samples", self.composition.as_ref().map_or(0.0, |it| it.samples as f64), 0.0, 65_536.0),
+            ("pose.rotation", self.pose.map_or(0.0, |it| it.rotation), 0.0, 4.0),
+            ("pose.stretch", self.pose.map_or(0.0, |it| it.stretch), 0.0, 1.0),
+            ("pose.least_share", self.pose.map_or(1.0, |it| it.least_share), 0.05, 1.0),
             ("validation_share", self.validation_share, 0.0, 0.5),
         ];
         let counts = counts.map(|(name, value, least, most)| (name, value as f64, least, most));
@@ -119,7 +182,7 @@ impl Settings {
 
     /// Unless they are set, a run takes about as long on a small data set as on a middling one.
     pub fn epochs_for(&self, training_clips: usize) -> usize {
-        self.epochs.unwrap_or(CLIPS_TO_SHOW.div_ceil(training_clips).clamp(20, 300))
+        self.epochs.unwrap_or(CLIPS_TO_SHOW[self.model as usize].div_ceil(training_clips).clamp(20, 300))
     }
 
     /// A linear warm-up, then half a cosine down to zero. `step` counts from 0.
@@ -129,6 +192,9 @@ impl Settings {
         let warmup = (self.warmup_epochs.min(epochs) * steps_per_epoch).min(epochs * steps_per_epoch / 2);
         let factor = match step.checked_sub(warmup) {
             None => (step + 1) as f64 / warmup as f64,
+            Some(_) if !self.decay_epochs.is_empty() => {
+                0.1_f64.powi(self.decay_epochs.iter().filter(|&&epoch| epoch <= step / steps_per_epoch).count() as i32)
+            }
             Some(since) => {
                 let progress = since as f64 / (epochs * steps_per_epoch - warmup) as f64;
                 (1.0 + (std::f64::consts::PI * progress).cos()) / 2.0

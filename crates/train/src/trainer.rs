@@ -3,7 +3,7 @@
 use burn::tensor::{Device, Tensor};
 use fastrand::Rng;
 use hypergrasp_model::storage::Format;
-use hypergrasp_model::{Card, Checkpoint, Model, Network, Weights, ops};
+use hypergrasp_model::{AnyNetwork, Card, Checkpoint, Model, Weights, ops};
 use serde::{Deserialize, Serialize};
 
 use crate::data::Example;
@@ -16,6 +16,8 @@ const STATE: Format = Format { name: "hypergrasp-training-state", version: 1 };
 const MOMENT_NAMES: [&str; 2] = ["mean", "square"];
 /// Reading the loss stalls a GPU, so there it is checked less often than at every step.
 const GPU_STEPS_BETWEEN_CHECKS: usize = 100;
+
+const CLIPS_FOR_STATISTICS: usize = 128;
 
 /// An epoch that has begun.
 struct Lap {
@@ -52,15 +54,15 @@ impl Trainer {
         [training, validation]: [Vec<Example>; 2],
         start: Option<&Checkpoint>,
         device: &Device,
-    ) -> Self {
-        let mut weights = Network::fresh_weights(card.architecture, &card.dimensions(), settings.seed.into());
+    ) -> Result<Self, Error> {
+        let mut weights = AnyNetwork::fresh_weights(&card, settings.seed.into())?;
         if let Some(start) = start {
             carry_over(start, &card, &mut weights);
         }
-        Self {
+        Ok(Self {
             lessons: Lessons::new(&settings, &card, &training),
-            loss: Loss::new(&card),
-            learner: Learner::new(weights, device),
+            loss: Loss::new(&settings, &card, &training),
+            learner: Learner::new(weights, &settings, device),
             device: device.clone(),
             history: Vec::new(),
             lap: None,
@@ -68,7 +70,7 @@ impl Trainer {
             card,
             training,
             validation,
-        }
+        })
     }
 
     pub fn history(&self) -> &[Epoch] {
@@ -113,8 +115,7 @@ impl Trainer {
         let learned = self.history.last().map_or(0.0, |epoch| 1.0 - epoch.loss / (self.card.classes.len() as f64).ln());
         self.loss.sparsity = (self.settings.sparsity * learned.max(0.0).powi(2)) as f32;
         let loss_of = |weights: &Weights, items: &[_], device: &Device, noise: &mut Rng| {
-            let (graphs, targets) = self.lessons.prepare(&self.training, items);
-            self.loss.of(weights, &graphs, targets, device, noise)
+            self.loss.of(weights, &self.lessons.prepare(&self.training, items), device, noise)
         };
         let mean = self.learner.step(items, loss_of, [rate, self.settings.weight_decay as f32], &mut lap.rng)?;
         lap.summed_loss = lap.summed_loss + mean * items.len() as f32;
@@ -135,7 +136,10 @@ impl Trainer {
     }
 
     fn end_epoch(&mut self, number: usize, loss: f64) -> Result<Checkpoint, Error> {
-        let mut checkpoint = Checkpoint { card: self.card.clone(), weights: on_cpu(self.learner.weights.clone()) };
+        let clips =
+            Rng::with_seed(0).choose_multiple(self.training.iter().map(|example| &example.clip), CLIPS_FOR_STATISTICS);
+        let weights = AnyNetwork::settled(&self.card, self.learner.weights.clone(), &clips, &self.device)?;
+        let mut checkpoint = Checkpoint { card: self.card.clone(), weights: on_cpu(weights) };
         let logits = self.validate(&checkpoint).map_err(|error| match error {
             Error::Model(hypergrasp_model::Error::NotFinite) => Error::NotFinite { epoch: number },
             other => other,

@@ -1,12 +1,16 @@
 //! Fine-tuning: what a trained network hands on to one with other classes and categories.
 
-use burn::tensor::Device;
+use burn::tensor::{Device, Tensor};
 use hypergrasp_model::{Card, Checkpoint, Weights, ops};
 
 /// Replaces the fresh weights of `card`'s network with those of `start`, but for the last layer of each new class.
 pub(crate) fn carry_over(start: &Checkpoint, card: &Card, weights: &mut Weights) {
     for (name, fresh) in weights {
-        let (earlier, shape) = (&start.weights[name], fresh.dims());
+        // Other labels may give a composition network other slots.
+        let (shape, fits) = (fresh.dims(), |it: &&Tensor<2>| {
+            name == "category" || it.dims() == fresh.dims() || name.starts_with("head.")
+        });
+        let Some(earlier) = start.weights.get(name).filter(fits) else { continue };
         let (source, columns, mut values) = (ops::host_values(earlier), earlier.dims()[1], ops::host_values(fresh));
         if name.starts_with("head.") {
             for (index, value) in values.iter_mut().enumerate() {

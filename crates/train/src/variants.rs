@@ -1,5 +1,7 @@
 //! The baselines (section 4.3) and ablations (section 4.5) of a study, each as a change to its settings.
 
+use hypergrasp_model::Kind;
+
 use crate::Settings;
 
 #[derive(Debug, PartialEq)]
@@ -50,7 +52,30 @@ pub static VARIANTS: [Variant; 11] = [
     variant("no-temporal-attention", "The steps all weigh the same.", "architecture.temporal_attention = false"),
 ];
 
+static OF_COMPOSITION: [Variant; 2] = [
+    variant("composition", "The full model.", ""),
+    variant("no-composition", "No samples are composed: the decomposition branch alone.", "composition.weight = 0"),
+];
+
+static OF_SKELETON: [Variant; 6] = [
+    variant("skeleton", "The full model.", ""),
+    variant(
+        "no-interaction",
+        "The static and the learned hypergraphs do not interact (no HFI).",
+        "skeleton.interaction = false",
+    ),
+    variant("no-refinement", "Channels are not refined (no DCR).", "skeleton.refinement = false"),
+    variant("no-differential", "Only the plain stream.", "skeleton.streams = 'plain'"),
+    variant("no-plain", "Only the differential stream.", "skeleton.streams = 'differential'"),
+    variant("plain-twice", "Both streams get the plain input.", "skeleton.streams = 'plain-twice'"),
+];
+
 impl Variant {
+    /// The full model first.
+    pub fn all_of(model: Kind) -> &'static [Self] {
+        [&VARIANTS[..], &OF_COMPOSITION, &OF_SKELETON][model as usize]
+    }
+
     pub fn applied_to(&self, settings: &Settings) -> Settings {
         settings.overridden(self.changes).expect("each change names a setting")
     }

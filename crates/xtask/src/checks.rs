@@ -31,7 +31,7 @@ pub fn run(project: &Project, only: &[Stage]) -> Result<()> {
     stages.iter().try_for_each(|&stage| run_stage(project, stage))?;
     if std::env::var_os(REAL_DATA).is_none() {
         println!(
-            "SKIPPED: the tests on real data. To run them, set {REAL_DATA} to a folder with cad120.tar.xz and ecat.tar.xz."
+            "SKIPPED: the tests on real data. To run them, set {REAL_DATA} to the folder that docs/architecture.md describes."
         );
     }
     Ok(())
@@ -72,7 +72,7 @@ fn run_stage(project: &Project, stage: Stage) -> Result<()> {
             ensure_gpu_driver()?;
             cmd!(shell, "cargo test --locked --release --lib --tests -- --include-ignored --skip on_cuda").run()?;
         }
-        Stage::Cli => end_to_end(&["cli", "study", "extract"])?,
+        Stage::Cli => end_to_end(&["cli", "study", "extract", "networks"])?,
         Stage::Browser => {
             project.ensure_browsers(&shell)?;
             shell.set_var("AXE_CORE", project.node_modules()?.join("axe-core/axe.min.js"));

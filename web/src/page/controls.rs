@@ -43,9 +43,9 @@ pub fn menu(id: &str, title: String, names: Vec<String>, chosen: Signal<usize>, 
 }
 
 /// `change` hears every keystroke.
-pub fn field(id: &str, title: &'static str, value: String, change: Box<dyn Fn(String)>) -> AnyView {
+pub fn field(id: &str, title: &'static str, value: Reading<String>, change: Box<dyn Fn(String)>) -> AnyView {
     let input = move |event| change(event_target_value(&event));
-    view! { <input type="text" data-id=id.to_owned() aria-label=title placeholder=title maxlength=100 value=value on:input=input /> }.into_any()
+    view! { <input type="text" data-id=id.to_owned() aria-label=title placeholder=title maxlength=100 prop:value=value on:input=input /> }.into_any()
 }
 
 /// For a button that goes away when it is pressed, and would leave the keyboard nowhere.

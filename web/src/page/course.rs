@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use hypergrasp_simulate::{Action, GROUP, planted};
+use hypergrasp_simulate::{Action, GROUP, phrases, planted, skeletons};
 use hypergrasp_tracks::Recording;
 use hypergrasp_web::PLANTED;
 use serde::Deserialize;
@@ -38,26 +38,39 @@ pub enum Shipped {
     Cad120,
     Simulated,
     Planted,
+    Composition,
+    Skeleton,
     Course,
 }
 
 impl Shipped {
-    pub const ALL: [Self; 4] = [Self::Cad120, Self::Simulated, Self::Planted, Self::Course];
+    pub const ALL: [Self; 6] =
+        [Self::Cad120, Self::Simulated, Self::Planted, Self::Composition, Self::Skeleton, Self::Course];
 
     pub fn name(self) -> &'static str {
-        ["cad120", "simulated", "planted", "course"][self as usize]
+        ["cad120", "simulated", "planted", "composition", "skeleton", "course"][self as usize]
     }
 
     pub fn title(self) -> &'static str {
-        ["CAD-120, for real clips", "Simulated actions", "Simulated, planted interaction", "This course's"]
-            [self as usize]
+        [
+            "CAD-120, for real clips",
+            "Simulated actions",
+            "Simulated, planted interaction",
+            "Composition, on simulated phrases",
+            "Skeleton, on NW-UCLA",
+            "This course's",
+        ][self as usize]
     }
 
     /// Of those that every site has.
     pub fn suited_to(recording: &Recording) -> Self {
-        let is_planted = |label: &String| planted::LABELS.contains(&label.as_str());
+        let is_among = |labels: &[&str]| {
+            recording.segments.iter().flat_map(|it| &it.label).any(|it| labels.contains(&it.as_str()))
+        };
         match recording.group.as_deref() {
-            Some(GROUP) if recording.segments.iter().flat_map(|it| &it.label).any(is_planted) => Self::Planted,
+            _ if recording.is_skeleton() => Self::Skeleton,
+            Some(GROUP) if is_among(&planted::LABELS) => Self::Planted,
+            Some(GROUP) if is_among(&phrases::LABELS) => Self::Composition,
             Some(GROUP) => Self::Simulated,
             _ => Self::Cad120,
         }
@@ -98,10 +111,12 @@ impl Course {
     pub async fn clip(&self, name: String) -> Result<Rc<Clip>, String> {
         let simulated = || {
             let action = Action::ALL.into_iter().find(|action| action.label() == name);
-            let label = planted::LABELS.iter().position(|label| *label == name);
+            let among = |labels: &[&str]| labels.iter().position(|label| *label == name);
             action
                 .map(|it| hypergrasp_simulate::scene(it, EXAMPLE_SEED))
-                .or(label.map(|it| planted::scene(PLANTED, it, EXAMPLE_SEED).0))
+                .or(among(&planted::LABELS).map(|it| planted::scene(PLANTED, it, EXAMPLE_SEED).0))
+                .or(among(&phrases::LABELS).map(|it| phrases::scene(it, EXAMPLE_SEED)))
+                .or(among(&skeletons::LABELS).map(|it| skeletons::scene(it, EXAMPLE_SEED)))
         };
         let (title, tracks) = match self.listed(Some(&name)) {
             Some(example) => (example.title.clone().unwrap_or(name.clone()), fetch_text(&example.tracks).await?),

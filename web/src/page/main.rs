@@ -62,7 +62,7 @@ fn app() -> impl IntoView {
             {studio::opener(state)}
             {panels::lessons::opener(state)}
         </header>
-        <main class:dragging=dragging class:in-studio=state.is_in_studio aria-busy=move || (state.pending.get() > 0).to_string()>
+        <main data-network=move || state.network() class:dragging=dragging class:in-studio=state.is_in_studio aria-busy=move || (state.pending.get() > 0).to_string()>
             {panels::sources::sources(state)}
             {studio::studio(state)}
             {panels::lessons::lessons(state)}

@@ -64,8 +64,9 @@ pub fn check_video(state: State, video: NodeRef<Video>) {
         state.problem.set(
             "This browser cannot play that video; convert it to H.264 MP4. The prediction does not need it.".into(),
         );
-    } else if (f64::from(width) / f64::from(height) / f64::from(expected_width) * f64::from(expected_height)).ln().abs()
-        > 0.02
+    } else if expected_width > 0
+        && (f64::from(width) / f64::from(height) / f64::from(expected_width) * f64::from(expected_height)).ln().abs()
+            > 0.02
     {
         state.problem.set(format!(
             "The video is {width}x{height} but the tracks are for {expected_width}x{expected_height}, so they will not line up."

@@ -116,9 +116,7 @@ fn picture(state: State) -> AnyView {
         state.end_gesture();
     };
     let hold = move |event: web_sys::TouchEvent| drag.read_value().iter().for_each(|_| event.prevent_default());
-    let aspect = move || {
-        state.opened.get().map_or(16.0 / 9.0, |it| it.recording.width as f32 / it.recording.height as f32).to_string()
-    };
+    let aspect = move || state.opened.get().map_or(16.0 / 9.0, |it| it.recording.aspect()).to_string();
     let markup = move || {
         width.get().and_then(|width| draw(state, width, false)).map(|figure| figure.inline()).unwrap_or_default()
     };

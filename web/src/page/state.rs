@@ -23,6 +23,8 @@ pub enum Command {
     Files(Vec<gloo::file::File>),
     /// A clip from the studio.
     Made(Dropped),
+    /// The studio has been erased.
+    Forget,
     /// `None` for the user's own checkpoint.
     Model(Option<Shipped>),
     /// A checkpoint that was trained in the page, and an example that suits it.
@@ -246,6 +248,11 @@ impl State {
     pub fn with_views<T>(self, width: f32, read: impl FnOnce(Views) -> T) -> Option<T> {
         let explained = self.explained.get()?;
         Some(read(Views { explanation: &explained.explanation, focus: self.focus.get(), width }))
+    }
+
+    /// The kind of model on show.
+    pub fn network(self) -> String {
+        self.opened.get().map_or("hypergraph".into(), |opened| opened.model.network.clone())
     }
 
     /// A view of whatever is open, once something is.

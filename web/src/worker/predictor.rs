@@ -32,6 +32,7 @@ impl Held {
                 let (parameters, card) = (checkpoint.parameter_count(), checkpoint.card.clone());
                 self.models.insert(slot, Model::new(checkpoint, &found.device)?);
                 Ok(Answer::Loaded(ModelSummary {
+                    network: card.design.kind().name().into(),
                     templates: card.encoder.templates().len(),
                     keep: card.architecture.keep,
                     roles: card.encoder.seen.roles,

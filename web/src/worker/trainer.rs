@@ -91,7 +91,7 @@ impl Course {
         let (classes, epochs) = (card.classes.len(), settings.epochs_for(training.len()));
         let description =
             format!("{} clips of {classes} classes to learn from, and {} held out.", training.len(), validation.len());
-        let trainer = Trainer::new(settings, card, [training, validation], None, &device::cpu().device);
+        let trainer = Trainer::new(settings, card, [training, validation], None, &device::cpu().device)?;
         Ok(Self { trainer, shown: Training { description, classes, epochs, ..Training::default() }, kept: None })
     }
 

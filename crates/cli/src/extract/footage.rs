@@ -50,9 +50,10 @@ pub fn pictures_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Whatever its name or its content says, ffmpeg is to read one local file.
-pub fn reading(program: &str, path: &Path) -> Command {
+pub fn reading(program: &str, options: &[&str], path: &Path) -> Command {
     let mut command = Command::new(program);
     command
+        .args(options)
         .args(["-v", "error", "-protocol_whitelist", "file", "-i"])
         .arg(OsString::from_iter(["file:".as_ref(), path.as_os_str()]));
     command.stdin(Stdio::null());
@@ -100,7 +101,7 @@ impl Footage {
     /// It reads the packets' times, which needs no decoding.
     fn probe(path: &Path) -> Result<Self> {
         let ask = |entries, format| {
-            let output = reading("ffprobe", path)
+            let output = reading("ffprobe", &[], path)
                 .args(["-select_streams", "V:0", "-show_entries", entries, "-of", format])
                 .output()
                 .map_err(not_started)?;
@@ -110,6 +111,8 @@ impl Footage {
                 "not a video, or a damaged one ({})",
                 complaint.lines().last().unwrap_or_default()
             );
+            let is_cut = ["partial file", "ended prematurely"].iter().any(|sign| complaint.contains(sign));
+            ensure!(!is_cut, "the file is cut short; `ffmpeg -i VIDEO copy.mp4` saves what is left");
             Ok(String::from_utf8(output.stdout)?)
         };
         let facts: Value = serde_json::from_str(&ask(
@@ -137,8 +140,14 @@ impl Footage {
 
         // A phone trims a video by marking packets as not to be shown.
         let packets = ask("packet=pts_time,flags", "csv=p=0")?;
-        let shown = packets.lines().filter_map(|line| line.split_once(',')).filter(|(_, flags)| !flags.contains('D'));
-        let stamps = Vec::from_iter(shown.map(|(time, _)| time.parse::<f64>().ok()));
+        // Nothing before the first key frame can be decoded.
+        let packets =
+            packets.lines().filter_map(|line| line.split_once(',')).skip_while(|(_, flags)| !flags.contains('K'));
+        let packets = Vec::from_iter(packets.map(|(time, flags)| (time.parse::<f64>().ok(), flags)));
+        let is_shown = |(time, flags): &&(Option<f64>, &str)| {
+            !flags.contains('D') && time.zip(packets[0].0).is_none_or(|(time, first)| time >= first)
+        };
+        let stamps = Vec::from_iter(packets.iter().filter(is_shown).map(|packet| packet.0));
         ensure!(!stamps.is_empty(), "it has no frames");
         let (rate, start) = (
             ratio("avg_frame_rate").unwrap_or(30.0),

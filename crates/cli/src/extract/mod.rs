@@ -60,7 +60,7 @@ pub struct Extract {
     sam: String,
     #[arg(long, value_name = "MODEL", default_value = RESNET_MODEL)]
     resnet: String,
-    /// Track again, and replace the tracks that are there
+    /// Replace the tracks that are there; with --appearance and no --prompts, only their features
     #[arg(long)]
     overwrite: bool,
     #[arg(long, default_value = "auto")]
@@ -94,6 +94,9 @@ fn fetch(model: &str, file: &str) -> Result<Vec<u8>> {
 
 /// With `suffix` in place of a video's ending.
 fn renamed(video: &Path, suffix: &str) -> PathBuf {
+    // "." has no name of its own.
+    let whole = video.file_name().is_none().then(|| video.canonicalize().ok()).flatten();
+    let video = whole.as_deref().unwrap_or(video);
     let name = if video.is_dir() { video.file_name() } else { video.file_stem() };
     video.with_file_name(format!("{}{suffix}", name.unwrap_or_default().to_string_lossy()))
 }
@@ -109,9 +112,8 @@ impl Extract {
                 "--out {}: expected a name that ends in .json",
                 self.out.display()
             );
-            let only_adds = self.appearance && self.prompts.is_none();
             ensure!(
-                !self.out.exists() || self.overwrite || only_adds,
+                !self.out.exists() || self.overwrite || self.only_adds_features(),
                 "{} is already there; --overwrite replaces it",
                 self.out.display()
             );
@@ -152,6 +154,10 @@ impl Extract {
         if failed > 0 { bail!("{summary} Mend those, and run this again.") } else { Ok(summary) }
     }
 
+    fn only_adds_features(&self) -> bool {
+        self.appearance && self.prompts.is_none()
+    }
+
     fn settings(&self) -> Settings {
         Settings { resolution: self.resolution, memories: self.memories }
     }
@@ -173,10 +179,15 @@ impl Extract {
             BTreeSet::from_iter(files.iter().map(PathBuf::as_path).filter(|it| has_ending(it, &VIDEO_ENDINGS)));
         if videos.is_empty() && !pictures_in(&self.video).is_empty() {
             return Ok(None);
-        } else if videos.is_empty() {
-            videos = files.iter().filter_map(|file| file.parent()).collect();
-            videos.retain(|folder| !pictures_in(folder).is_empty());
         }
+        // Beside videos, pictures are frames only if they have prompts.
+        let has_prompts = |folder: &Path| {
+            let within = folder.parent().and_then(|it| it.strip_prefix(&self.video).ok());
+            within.is_some_and(|within| self.prompts_for(folder, within).exists())
+        };
+        let mut folders = BTreeSet::from_iter(files.iter().filter_map(|file| file.parent()));
+        folders.retain(|folder| (videos.is_empty() || has_prompts(folder)) && !pictures_in(folder).is_empty());
+        videos.extend(folders);
         ensure!(!videos.is_empty(), "{} holds no video, and no JPEG or PNG frames", self.video.display());
         let mut jobs = BTreeMap::new();
         for video in videos {
@@ -191,13 +202,19 @@ impl Extract {
 
     /// Whether anything was left to do.
     fn carry_out(&self, job: &Job, networks: &mut Networks) -> Result<bool> {
-        let must_track = self.overwrite || !job.out.exists();
+        let must_track = self.overwrite && !self.only_adds_features() || !job.out.exists();
         let has_features = || {
             let recording =
                 Recording::parse_unlinked(&read_text(&job.out)?).with_context(|| job.out.display().to_string())?;
             anyhow::Ok(recording.appearance_file.is_some_and(|name| job.out.with_file_name(name).exists()))
         };
-        if !must_track && (!self.appearance || has_features()?) {
+        if !must_track
+            && (self.label.is_some() || self.label_by_folder)
+            && Recording::parse_unlinked(&read_text(&job.out)?)?.segments.is_empty()
+        {
+            note(format_args!("warning: {} was there already, and gets no label.", job.out.display()));
+        }
+        if !must_track && (!self.appearance || !self.overwrite && has_features()?) {
             return Ok(false);
         }
         let footage = Footage::open(&job.video, self.fps)?;

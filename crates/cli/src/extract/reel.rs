@@ -35,8 +35,9 @@ impl Reel {
             passed = passed.max(frame + 1);
         }
         // Timed anew at one a second, so that no frame is dropped or doubled where the rate varies.
+        // The filter must last through a change of size, or that count would start again.
         let filter = format!("settb=1,setpts=N,scale={width}:{height}");
-        let mut command = reading("ffmpeg", path);
+        let mut command = reading("ffmpeg", &["-reinit_filter", "0"], path);
         command.args(["-map", "0:V:0", "-vf", &filter, "-r", "1", "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]);
         let ffmpeg = command.stdout(Stdio::piped()).stderr(log.try_clone()?).spawn().map_err(not_started)?;
         Ok(Self { ffmpeg, log, picture, given: 0, places, spool: tempfile::tempfile()? })
@@ -52,7 +53,10 @@ impl Reel {
                 self.log.rewind()?;
                 let log = std::io::read_to_string(&self.log).unwrap_or_default();
                 let complaint = log.lines().last().unwrap_or("it may be cut short");
-                return Err(anyhow!("ffmpeg could not decode frame {} ({complaint})", self.given));
+                return Err(anyhow!(
+                    "ffmpeg could not decode frame {} ({complaint}); try a copy from `ffmpeg -i VIDEO copy.mp4`",
+                    self.given
+                ));
             }
             if let Some(&place) = self.places.get(&self.given) {
                 self.spool.seek(SeekFrom::Start(place))?;

@@ -69,7 +69,7 @@ impl Results<'_> {
         let method = match figures.is_empty() {
             true => "The full model made none under the first seed.",
             false => {
-                "The full model's most confident errors under the first seed, one a recording, with the hyperedges of greatest effect."
+                "The full model's most confident errors under the first seed, one a recording, with any hyperedges of greatest effect."
             }
         };
         Ok(html::heading("Worst errors", method) + &html::row(figures))

@@ -15,9 +15,10 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use hypergrasp_import::clip_features::{self, ClipFeatures};
 use hypergrasp_import::contacts::Contacts;
+use hypergrasp_model::Kind;
 use hypergrasp_model::device::Found;
 use hypergrasp_tracks::{Encoder, InputSettings, Structure};
-use hypergrasp_train::variants::{HYPERGRAPH, LINEAR, VARIANTS, Variant};
+use hypergrasp_train::variants::{LINEAR, Variant};
 
 use crate::analysis::read_contacts;
 use crate::device::DeviceChoice;
@@ -30,7 +31,7 @@ use folds::{Entry, Folds};
 use job::Job;
 use results::Results;
 
-/// Compares the hypergraph network with its baselines and ablations. Run it again to go on where it stopped
+/// Compares a network with its baselines and ablations. Run it again to go on where it stopped
 #[derive(clap::Args)]
 pub struct Study {
     /// A folder of tracks files
@@ -38,8 +39,8 @@ pub struct Study {
     /// The folder for the runs, report.html and the CSV files
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// `hypergraph` always runs, and `linear` needs --clip-features [default: all]
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = PossibleValuesParser::new(VARIANTS.iter().map(|it| it.name)))]
+    /// The full model always runs, and `linear` needs --clip-features [default: all]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = PossibleValuesParser::new(Kind::ALL.into_iter().flat_map(Variant::all_of).map(|it| it.name)))]
     variants: Vec<String>,
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "13,37,73")]
     seeds: Vec<u32>,
@@ -120,11 +121,22 @@ impl Study {
         );
         let is_named = |variant: &Variant| self.variants.iter().any(|name| name == variant.name);
         ensure!(self.clip_features.is_some() || !is_named(&LINEAR), "the variant `linear` needs --clip-features");
+        let (model, all) = (plan.settings.model.name(), Variant::all_of(plan.settings.model));
+        if let Some(name) = self.variants.iter().find(|name| !all.iter().any(|it| it.name == *name)) {
+            bail!(
+                "--variants: the {model} network has no `{name}`, only {:?}",
+                Vec::from_iter(all.iter().map(|it| it.name))
+            );
+        }
+        ensure!(
+            self.clip_features.is_none() || all.contains(&LINEAR),
+            "--clip-features is for studies of the hypergraph network"
+        );
         let is_wanted = |variant: &&Variant| match **variant == LINEAR {
             true => self.clip_features.is_some(),
-            false => self.variants.is_empty() || is_named(variant) || **variant == HYPERGRAPH,
+            false => self.variants.is_empty() || is_named(variant) || **variant == all[0],
         };
-        let variants: Vec<_> = VARIANTS.iter().filter(is_wanted).collect();
+        let variants: Vec<_> = all.iter().filter(is_wanted).collect();
         for variant in &variants {
             let settings = variant.applied_to(&plan.settings);
             let structure = if settings.discover { Structure::Subsets } else { settings.input.structure };
@@ -167,9 +179,9 @@ impl Design {
     /// Runs under seeds that were not asked for this time must be of the same study too.
     fn check_other_seeds(&self) -> Result<()> {
         let names = self.out.join("runs").read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let seed_of = |name: &str| name.strip_prefix("hypergraph-seed")?.strip_suffix("-fold1")?.parse().ok();
+        let seed_of = |name: &str| name.split_once("-seed")?.1.strip_suffix("-fold1")?.parse().ok();
         for seed in names.filter_map(|name| seed_of(name.to_str()?)) {
-            Job { design: self, variant: &HYPERGRAPH, seed, fold: 0 }.outcome()?;
+            Job { design: self, variant: self.variants[0], seed, fold: 0 }.outcome()?;
         }
         Ok(())
     }
@@ -192,7 +204,7 @@ fn run_all(jobs: &[&Job], found: &Found) -> Result<()> {
             if is_stopping() || has_failed.load(Ordering::Relaxed) {
                 break;
             }
-            let remedy = if *job.variant == HYPERGRAPH { "" } else { " (--variants can leave it out)" };
+            let remedy = if job.variant == job.design.variants[0] { "" } else { " (--variants can leave it out)" };
             job.run(found)
                 .with_context(|| job.name() + remedy)
                 .inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use hypergrasp_figures::export::csv;
 use hypergrasp_figures::{Line, Plot, confusion_matrix, differences, escape, plots};
+use hypergrasp_model::Kind;
 use hypergrasp_train::analysis::{Analysis, ORDERS, SHARES, TOP_FIFTH};
 use hypergrasp_train::calibration::{Bin, reliability};
 use hypergrasp_train::comparison::Estimate;
@@ -18,6 +19,11 @@ use crate::table::{Table, fraction, mean_and_spread, points};
 use crate::terminal::warn;
 
 const COMPARED: [&str; 3] = ["accuracy", "macro_f1", "higher_order_f1"];
+const QUESTIONS: [&str; 3] = [
+    "Do hyperedges help on this data?",
+    "Does composition help on this data?",
+    "Which parts of the skeleton network help on this data?",
+];
 /// A larger confusion matrix cannot be read; predictions.csv has the same counts.
 const MOST_CLASSES_DRAWN: usize = 60;
 
@@ -160,7 +166,7 @@ impl Results<'_> {
     }
 
     fn page(&self) -> Result<String> {
-        let (mut body, seeds) = (self.introduction(), self.full().analyses());
+        let mut body = self.introduction();
         body += &(html::table(&self.overview()) + &html::table(&self.comparison()));
         let rows: Vec<_> =
             self.variants.iter().filter_map(|it| Some((it.variant.name, in_points(it.differences[1]?)))).collect();
@@ -189,6 +195,19 @@ impl Results<'_> {
         }
         body += &self.worst_errors()?;
 
+        let model = self.design.plan.settings.model;
+        if model == Kind::Hypergraph {
+            body += &self.analyses()?;
+        }
+
+        let settings = self.design.plan.settings.to_toml();
+        let lines: Vec<_> = settings.lines().filter(|line| !line.starts_with("seed =")).map(escape).collect();
+        body += &html::folded("Settings", &format!("<pre>{}</pre>", lines.join("\n")));
+        Ok(html::document(QUESTIONS[model as usize], &body))
+    }
+
+    fn analyses(&self) -> Result<String> {
+        let (mut body, seeds) = (String::new(), self.full().analyses());
         let all = Analysis::sum(&seeds);
         body += &(html::table(&analysis::faithfulness(&seeds))
             + &html::row((all.faithfulness.clips > 0).then(|| removal_curves(&all))));
@@ -199,10 +218,7 @@ impl Results<'_> {
         let given = reliability(self.full().answers().concat().iter().map(|it| (it.confidence, it.is_right())));
         body += &html::row([reliability_plots(&given, &all.timeline.reliability())]);
 
-        let settings = self.design.plan.settings.to_toml();
-        let lines: Vec<_> = settings.lines().filter(|line| !line.starts_with("seed =")).map(escape).collect();
-        body += &html::folded("Settings", &format!("<pre>{}</pre>", lines.join("\n")));
-        Ok(html::document("Do hyperedges help on this data?", &body))
+        Ok(body)
     }
 
     fn csv_files(&self) -> [(&'static str, String); 4] {

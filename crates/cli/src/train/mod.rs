@@ -6,10 +6,12 @@ pub mod plan;
 mod report;
 pub mod run;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
+use hypergrasp_model::Design;
 use hypergrasp_train::Epoch;
 
 use crate::device::DeviceChoice;
@@ -75,6 +77,16 @@ impl Train {
         let mut run = Run::begin([&self.data, &self.out], plan, beginning, start.as_ref(), &found)?;
         warn(&run.partition.warnings);
         note(format_args!("Training on {}: {}.", found.name, run.partition.describe()));
+        if let Design::Composition(phrases) = &run.partition.card.design {
+            let words = |slot: usize| BTreeSet::from_iter(phrases.words.iter().map(|it| &it[slot])).len();
+            let slots = Vec::from_iter(
+                phrases.kinds.iter().enumerate().map(|(slot, kind)| format!("{} {}", words(slot), kind.name())),
+            );
+            note(format_args!(
+                "Words in each slot: {}. report.json lists each label's, and the schema's `parts` corrects them.",
+                slots.join(", ")
+            ));
+        }
         if saved.is_some() {
             note(format_args!("Resuming after epoch {}.", run.trainer.history().len()));
         }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use hypergrasp_model::Card;
 use hypergrasp_tracks::{Encoder, Split, Target};
-use hypergrasp_train::card_for;
-use hypergrasp_train::data::{Example, carve_validation, examples};
+use hypergrasp_train::data::{Example, carve_validation, examples, keep_few};
+use hypergrasp_train::{Settings, card_for};
 
 use super::plan::Plan;
 use crate::files::{TracksFile, digest_each, json_files};
@@ -38,9 +38,9 @@ struct Source {
 impl Partition {
     /// Also returns the training and validation clips.
     pub fn read(data: &Path, plan: &Plan) -> Result<(Self, [Vec<Example>; 2])> {
-        let mut encoder = Encoder::new(plan.schema.clone(), plan.settings.input);
+        let mut encoder = plan.settings.encoder(plan.schema.clone(), plan.body.clone());
         encoder.check()?;
-        encoder.seen.appearance_width = plan.inherited.as_ref().map_or(0, |seen| seen.appearance_width);
+        encoder.seen.appearance_width = plan.inherited.as_ref().map_or(0, |it| it.seen.appearance_width);
         let sources = digest_each(&json_files(data)?, plan.uses_appearance(), |file| {
             Source::new(plan.holdout.place(&file, data), file, &encoder, plan.settings.target)
         });
@@ -64,16 +64,27 @@ impl Partition {
         let checksums: Vec<_> = sources.iter().flat_map(|source| source.checksum.to_le_bytes()).collect();
         let splits = [Split::Train, Split::Val, Split::Test];
         let of = |split| sources.iter().filter(move |source| source.is(split));
-        let clip_counts = splits.map(|split| of(split).map(|source| source.clips).sum());
+        let mut clip_counts = splits.map(|split| of(split).map(|source| source.clips).sum());
         let [training_files, validation_files, test_files] =
             splits.map(|split| of(split).map(|source| source.path.clone()).collect::<Vec<_>>());
-        let training: Vec<_> =
+        let mut training: Vec<_> =
             sources.into_iter().filter(|it| it.is(Split::Train)).flat_map(|it| it.examples).collect();
 
-        let card = card_for(&plan.settings, encoder, plan.inherited.as_ref(), &training, training_files.len())?;
+        let mut card = card_for(&plan.settings, encoder, plan.inherited.as_ref(), &training, training_files.len())?;
         warnings.splice(..0, label_warnings(&card));
         // Read again, since the encoder now knows what training had; `eval` would see them just so.
-        let validation = read_examples(&card, &validation_files)?;
+        let mut validation = read_examples(&card, &validation_files)?;
+        if let Settings { shots: Some(shots), shot_classes, seed, .. } = &plan.settings {
+            if let Some(name) = shot_classes.iter().find(|name| !card.classes.contains(name)) {
+                bail!("shot_classes: no training clip has the label {name:?}");
+            }
+            keep_few(&mut training, *shots, shot_classes, *seed);
+            // More clips of those classes would help to choose and calibrate the checkpoint.
+            keep_few(&mut validation, 0, shot_classes, *seed);
+            ensure!(!training.is_empty(), "shots: no training clip is left");
+            (card.training_data.clips, clip_counts[0], clip_counts[1]) =
+                (training.len(), training.len(), validation.len());
+        }
         let checksum = xxhash_rust::xxh3::xxh3_64(&checksums);
         Ok((
             Self { card, warnings, training_files, validation_files, test_files, clip_counts, checksum },
@@ -93,7 +104,7 @@ pub fn read_examples(card: &Card, paths: &[PathBuf]) -> Result<Vec<Example>> {
 
 pub fn examples_by_file(Card { encoder, target, .. }: &Card, paths: &[PathBuf]) -> Result<Vec<Vec<Example>>> {
     let files = digest_each(paths, encoder.seen.appearance_width > 0, |file| {
-        encoder.check_appearance(&file.recording)?;
+        encoder.check_fit(&file.recording)?;
         Ok(examples(encoder, *target, &file.recording))
     });
     files.into_iter().collect()
@@ -106,7 +117,7 @@ impl Source {
         encoder: &Encoder,
         target: Target,
     ) -> Result<Self> {
-        encoder.check_appearance(&recording)?;
+        encoder.check_fit(&recording)?;
         let mut source = Self {
             clips: recording.segments.iter().filter(|segment| target.of(segment).is_some()).count(),
             examples: if placement.split == Some(Split::Train) {

@@ -4,18 +4,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use hypergrasp_import::read_text;
-use hypergrasp_model::Checkpoint;
-use hypergrasp_tracks::{Preset, Schema, Seen, Target};
+use hypergrasp_model::{Card, Checkpoint, Design, Kind};
+use hypergrasp_tracks::layout::Body;
+use hypergrasp_tracks::{Encoder, Preset, Recording, Schema, Target};
 use hypergrasp_train::Settings;
 use hypergrasp_train::discovery::Choice;
 use serde::{Deserialize, Serialize};
 
-use crate::files::read_schema;
+use crate::files::{first_recording, read_schema};
 use crate::holdout::Holdout;
 
 #[derive(clap::Args)]
 pub struct Recipe {
-    #[arg(long, value_name = "NAME", value_parser = ["hypergraph"])]
+    /// [default: skeleton for recordings that have only keypoints, and otherwise hypergraph]
+    #[arg(long, value_name = "NAME", value_parser = Kind::ALL.map(Kind::name))]
     model: Option<String>,
     /// [default: default]
     #[arg(long)]
@@ -56,8 +58,10 @@ pub struct Plan {
     pub settings: Settings,
     pub holdout: Holdout,
     pub schema: Schema,
-    /// What the weights of `--init` have seen.
-    pub inherited: Option<Seen>,
+    /// The keypoints that the data has.
+    pub body: Option<Body>,
+    /// That of `--init`.
+    pub inherited: Option<Encoder>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,14 +79,32 @@ impl Plan {
             .or(saved.map(|plan| plan.settings.preset))
             .or(start.map(|card| card.preset))
             .unwrap_or(Preset::Default);
-        let mut settings =
-            saved.map_or_else(|| Settings::new(preset), |plan| Settings { preset, ..plan.settings.clone() });
-        let network = start.map(|card| (card.architecture, card.encoder.settings));
+        let first = first_recording(data)?;
+        let model = (Kind::ALL.into_iter().find(|it| flags.model.as_deref() == Some(it.name())))
+            .or(saved.map(|plan| plan.settings.model))
+            .or(start.map(|card| card.design.kind()))
+            .unwrap_or(if first.as_ref().is_some_and(Recording::is_skeleton) {
+                Kind::Skeleton
+            } else {
+                Kind::Hypergraph
+            });
+        ensure!(
+            start.is_none_or(|card| card.design.kind() == model),
+            "--init needs a checkpoint of the {} network",
+            model.name()
+        );
+        let mut settings = saved
+            .map_or_else(|| Settings::of(model, preset), |plan| Settings { model, preset, ..plan.settings.clone() });
+        let shape = |card: &Card| if let Design::Skeleton(shape) = card.design { Some(shape) } else { None };
+        let network = start.map(|card| (card.architecture, card.encoder.settings, shape(card)));
         if let (Some(network), None) = (network, saved) {
-            (settings.architecture, settings.input) = network;
+            (settings.architecture, settings.input, settings.skeleton) = network;
         }
         if let Some(path) = &flags.config {
             settings = settings.overridden(&read_text(path)?).with_context(|| path.display().to_string())?;
+        }
+        if let Some((pose, posing)) = settings.pose.as_mut().zip(start.and_then(|card| card.encoder.posing)) {
+            (pose.input, pose.normalised) = (posing.input, posing.normalised);
         }
         settings.epochs = flags.epochs.or(settings.epochs);
         let is_named = |part: &Target| flags.target.as_deref() == Some(part.name());
@@ -98,8 +120,11 @@ impl Plan {
             schema.families.clear();
         }
         if let Some(card) = start {
-            let fits = network == Some((settings.architecture, settings.input));
-            ensure!(fits, "--init takes `architecture` and `input` from its checkpoint; remove them from --config");
+            let fits = network == Some((settings.architecture, settings.input, settings.skeleton));
+            ensure!(
+                fits,
+                "--init takes `architecture`, `input` and `skeleton` from its checkpoint; remove them from --config"
+            );
             let Schema { roles, templates, .. } = &card.encoder.schema;
             ensure!(*roles == schema.roles, "--init needs the roles of its checkpoint; give its schema with --schema");
             // Its weights are tied to its templates, which may have been discovered.
@@ -112,16 +137,23 @@ impl Plan {
                 schema.description += &credit;
             }
         }
+        let inherited = start.map(|card| card.encoder.clone()).or_else(|| saved?.inherited.clone());
+        let body = inherited.as_ref().map_or(first.and_then(|it| it.body()), |encoder| encoder.body.clone());
+        ensure!(
+            model != Kind::Skeleton || body.is_some(),
+            "the skeleton network needs recordings with `keypoints` and a `layout`"
+        );
         Ok(Self {
+            body,
             settings,
             holdout: saved.map(|plan| plan.holdout.clone()).unwrap_or_default(),
             schema,
-            inherited: start.map(|card| card.encoder.seen.clone()).or_else(|| saved?.inherited.clone()),
+            inherited,
         })
     }
 
     pub fn uses_appearance(&self) -> bool {
-        self.inherited.as_ref().map_or(self.settings.input.appearance, |seen| seen.appearance_width > 0)
+        self.inherited.as_ref().map_or(self.settings.input.appearance, |it| it.seen.appearance_width > 0)
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use hypergrasp_figures::{Line, Plot, confusion_matrix, plots};
 use hypergrasp_train::Epoch;
-use hypergrasp_train::metrics::Scores;
+use hypergrasp_train::metrics::{Scores, logits};
 use serde_json::json;
 
 use super::folder::{CONFUSION_FILE, CURVES_FILE, MODEL_FILE, REPORT_FILE};
@@ -19,8 +19,9 @@ use crate::files::read_checkpoint;
 pub fn write(run: &Run, started: Instant) -> Result<String> {
     let Run { plan, partition, discovered, folder, trainer, found } = run;
     let (model, parameters) = (run.model()?, read_checkpoint(&folder.path)?.parameter_count());
+    let score_all = |examples: Vec<_>| anyhow::Ok(score(&model, &examples, &logits(&model, &examples)?));
     let score_files =
-        |paths: &[PathBuf]| (!paths.is_empty()).then(|| score(&model, &read_examples(&model.card, paths)?)).transpose();
+        |paths: &[PathBuf]| (!paths.is_empty()).then(|| score_all(read_examples(&model.card, paths)?)).transpose();
     let (validation, test) = (score_files(&partition.validation_files)?, score_files(&partition.test_files)?);
     let kept_epoch = trainer.best_epoch().context("no epoch has run")?.number;
 
@@ -47,6 +48,7 @@ pub fn write(run: &Run, started: Instant) -> Result<String> {
             "validation_recordings": Vec::from_iter(partition.validation_files.iter().filter_map(|it| it.file_name()?.to_str())),
         },
         "settings": serde_json::from_str::<serde_json::Value>(&serde_json::to_string(&plan.settings)?)?,
+        "design": model.card.design,
         "parameters": parameters,
         "device": found.name,
         "seconds": started.elapsed().as_secs_f64(),

@@ -78,7 +78,7 @@ impl<'a> Run<'a> {
                 record.discovered.iter().flat_map(|it| it.templates.clone()).collect();
         }
         let (settings, card) = (record.plan.settings.clone(), partition.card.clone());
-        let mut trainer = Trainer::new(settings, card, examples, start, &found.device);
+        let mut trainer = Trainer::new(settings, card, examples, start, &found.device)?;
         if let Beginning::Resume(_) = beginning {
             let path = out.join(STATE_FILE);
             let mut restore = || anyhow::Ok(trainer.restore(&std::fs::read(&path)?)?);

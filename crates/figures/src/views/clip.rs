@@ -1,16 +1,18 @@
 //! One frame: its entities, and the hyperedges that join them.
 
+use hypergrasp_tracks::anatomy::Anatomy;
 use hypergrasp_tracks::geometry::Point;
 use hypergrasp_tracks::{Edits, Recording, Rect, Track};
 
 use super::Views;
+use super::skeleton::View;
 use crate::outline;
 use crate::roles::{BADGE, role_colour};
 use crate::svg::{BOLD, Figure, HALO, LETTER_WIDTH, MIDDLE, shortened};
 
 /// More than this many overlap into a blur.
 pub const DRAWN_HYPEREDGES: usize = 3;
-const GROUND: &str = "#10151d";
+pub(super) const GROUND: &str = "#10151d";
 const NO_ROLE: &str = "#8b95a3";
 const IN_FOCUS: &str = "#c4a8ff";
 
@@ -27,7 +29,7 @@ pub struct Stage<'a> {
 
 impl Stage<'_> {
     pub fn aspect(&self) -> f32 {
-        self.recording.width as f32 / self.recording.height as f32
+        self.recording.aspect()
     }
 
     fn rect_at(&self, track: &Track, frame: u32) -> Option<Rect> {
@@ -40,6 +42,14 @@ impl Stage<'_> {
             Figure::new(&format!("Entities and hyperedges at frame {}", self.frame), [width, width / self.aspect()]);
         if self.has_ground {
             figure.rect([0.0; 2], [figure.width, figure.height], GROUND, 1.0, r#"rx="6""#);
+        }
+        if let Some(view) = View::of(self.recording).filter(|_| self.recording.is_skeleton()) {
+            let anatomy = match views.and_then(|it| it.explanation.anatomy.as_ref()) {
+                Some(Anatomy::Skeleton { layout, families }) => Some((layout, &families[0])),
+                _ => None,
+            };
+            view.draw(&mut figure, self.frame, anatomy);
+            return figure;
         }
         let shown =
             self.recording.tracks.iter().enumerate().filter(|(_, track)| !self.edits.hidden.contains(&track.id));

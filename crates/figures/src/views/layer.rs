@@ -12,7 +12,10 @@ const ROW: f32 = 38.0;
 
 impl Views<'_> {
     pub fn layers(&self) -> usize {
-        self.step().map_or(0, |step| step.passes.len().div_ceil(2))
+        match &self.explanation.anatomy {
+            Some(hypergrasp_tracks::anatomy::Anatomy::Skeleton { families, .. }) => families[0].weights.len(),
+            _ => self.step().map_or(0, |step| step.passes.len().div_ceil(2)),
+        }
     }
 
     pub fn layer(&self) -> Figure {

@@ -6,10 +6,13 @@ mod clip;
 mod layer;
 mod matrix;
 mod number;
+mod phrase;
 mod pipeline;
+mod skeleton;
 mod timeline;
 mod weights;
 
+use hypergrasp_tracks::anatomy::Anatomy;
 use hypergrasp_tracks::explanation::{Hyperedge, Step};
 use hypergrasp_tracks::prediction::Score;
 use hypergrasp_tracks::{Explanation, Recording, Roles};
@@ -33,7 +36,7 @@ pub struct Focus {
 
 impl Focus {
     pub fn on_the_strongest(explanation: &Explanation) -> Self {
-        let step = explanation.strongest().map_or(0, |(step, _)| step);
+        let step = explanation.strongest().map_or(explanation.steps.len() / 2, |(step, _)| step);
         Self { step, members: None, score: Score::Effect, layer: 0 }
     }
 }
@@ -93,6 +96,27 @@ impl<'a> Views<'a> {
         stage.draw(Some(self), self.width.min(height * stage.aspect()).floor())
     }
 
+    /// The inside of a composition or a skeleton network. A skeleton is drawn as it stands in that frame.
+    pub fn anatomy(&self, recording: &Recording, frame: u32) -> Option<Figure> {
+        Some(match self.explanation.anatomy.as_ref()? {
+            Anatomy::Composition(slots) => self.phrase(slots),
+            Anatomy::Skeleton { layout, families } => {
+                let first = self
+                    .explanation
+                    .prediction
+                    .cast
+                    .first()
+                    .and_then(|it| recording.tracks.iter().find(|track| track.id == it.track));
+                match skeleton::View::of(recording).zip(first) {
+                    Some((view, person)) => {
+                        view.families(layout, families, person, [frame as usize, self.focus.layer], self.width)
+                    }
+                    None => self.nothing("The skeleton's three hypergraphs", "Nobody is in view."),
+                }
+            }
+        })
+    }
+
     /// The likeliest classes.
     pub fn probabilities(&self, count: usize) -> Figure {
         let prediction = &self.explanation.prediction;
@@ -117,7 +141,9 @@ impl<'a> Views<'a> {
         let below = words.paragraph([0.0, 12.0], side, &[], &explanation.sentence());
         words.place([0.0, below], &Self { width: side, ..*self }.probabilities(5));
         let clip = Self { width: self.width - side - 12.0, ..*self }.clip(recording, 400.0);
-        let parts = [clip, words, self.timeline().titled(), self.weights().titled()];
+        let anatomy = self.anatomy(recording, self.step().map_or(0, |step| step.frame));
+        let inside = anatomy.map_or_else(|| vec![self.timeline(), self.weights()], |it| vec![it]);
+        let parts = Vec::from_iter([clip, words].into_iter().chain(inside.iter().map(Figure::titled)));
         Figure::row(explanation.prediction.label.as_deref().unwrap_or("No label"), &parts, self.width)
     }
 }

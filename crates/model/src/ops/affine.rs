@@ -5,22 +5,12 @@
 use std::sync::{Arc, OnceLock};
 
 use burn::tensor::Tensor;
-use burn::tensor::activation::{relu, sigmoid};
-use rten_simd::SimdUnaryOp;
 
 use super::kernel::Record;
 use super::prepacked::Prepacked;
 use super::product::{View, add_product, append_product};
 use super::simd::{add_scaled, vectorised};
-use super::{Kernel, Matrix, is_cpu};
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Activation {
-    None,
-    Relu,
-    Tanh,
-    Sigmoid,
-}
+use super::{Activation, Kernel, Matrix, is_cpu};
 
 /// `[inputs, outputs]`. It must always meet parts of the same widths.
 #[derive(Debug, Clone)]
@@ -48,13 +38,7 @@ pub fn affine(parts: &[&Tensor<2>], weight: &Weight, addends: &[&Tensor<2>], the
 
 pub(super) fn plain(parts: &[&Tensor<2>], weight: &Tensor<2>, addends: &[&Tensor<2>], then: Activation) -> Tensor<2> {
     let product = Tensor::cat(parts.iter().copied().cloned().collect(), 1).matmul(weight.clone());
-    let sum = addends.iter().fold(product, |sum, &addend| sum + addend.clone());
-    match then {
-        Activation::None => sum,
-        Activation::Relu => relu(sum),
-        Activation::Tanh => sum.tanh(),
-        Activation::Sigmoid => sigmoid(sum),
-    }
+    then.plain(addends.iter().fold(product, |sum, &addend| sum + addend.clone()))
 }
 
 /// Its inputs are the parts, the weight and the addends.
@@ -85,16 +69,8 @@ impl Kernel for Affine {
             for addend in addends {
                 add_scaled(sum, 1.0, &addend.values()[if addend.rows == 1 { 0 } else { index * addend.columns }..]);
             }
-            if self.then == Activation::Relu {
-                // Not `max`, which would hide a NaN from the check on the loss.
-                sum.iter_mut().for_each(|it| *it = if *it < 0.0 { 0.0 } else { *it });
-            }
         });
-        match self.then {
-            Activation::None | Activation::Relu => {}
-            Activation::Tanh => rten_vecmath::Tanh {}.map_mut(&mut sum),
-            Activation::Sigmoid => rten_vecmath::Sigmoid {}.map_mut(&mut sum),
-        }
+        self.then.apply(&mut sum);
         (Matrix::new(sum, parts[0].rows, weight.columns), Vec::new())
     }
 
@@ -105,13 +81,7 @@ impl Kernel for Affine {
         wanted: &[bool],
     ) -> Vec<Option<Matrix>> {
         let (parts, weight, addends) = (&inputs[..self.parts], &inputs[self.parts], &inputs[self.parts + 1..]);
-        let pairs = gradient.values().iter().zip(output.values());
-        let gradient = match self.then {
-            Activation::None => gradient.clone(),
-            Activation::Relu => output.like(pairs.map(|(&slope, &y)| if y > 0.0 { slope } else { 0.0 }).collect()),
-            Activation::Tanh => output.like(pairs.map(|(slope, y)| slope * (1.0 - y * y)).collect()),
-            Activation::Sigmoid => output.like(pairs.map(|(slope, y)| slope * y * (1.0 - y)).collect()),
-        };
+        let gradient = self.then.slopes(gradient, output);
         let slopes = View::new(gradient.values(), weight.columns);
 
         let (mut gradients, mut of_weight) = (Vec::new(), Vec::with_capacity(weight.values().len()));

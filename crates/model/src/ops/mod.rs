@@ -5,10 +5,13 @@
 
 mod adamw;
 mod affine;
+mod along;
+mod channels;
 mod kernel;
 mod links;
 mod lookup;
 mod norm;
+mod pointwise;
 mod prepacked;
 mod product;
 mod simd;
@@ -18,12 +21,16 @@ mod tests;
 use burn::tensor::{Device, Distribution, Tensor, TensorData};
 
 pub use adamw::{AdamWStep, Moments};
-pub use affine::{Activation, Weight, affine};
+pub use affine::{Weight, affine};
+pub(crate) use along::{Axis, Taps, mean_over, spread};
+pub(crate) use channels::{BatchNorm, mix, product, stacked, statistics};
 use kernel::Kernel;
 pub use kernel::Matrix;
 pub(crate) use links::LinkLists;
 pub use lookup::{Indices, rows};
 pub(crate) use norm::residual_norm;
+pub use pointwise::Activation;
+pub(crate) use pointwise::{gated, larger};
 
 pub fn is_cpu(device: &Device) -> bool {
     device.clone().without_autodiff() == Device::flex()

@@ -95,3 +95,32 @@ fn a_prepacked_weight_matches_the_plain_form_at_every_use() {
         assert!(host_values(&fused).iter().zip(host_values(&plain)).all(|(a, b)| (a - b).abs() < 1e-4));
     }
 }
+
+#[test]
+fn work_along_an_axis_matches_its_plain_form() {
+    for axis in [Axis { length: 5, inner: 4 }, Axis { length: 10, inner: 1 }] {
+        assert_same(&[[3, 40]], [&|it| mean_over(&it[0], axis), &|it| along::plain_mean(&it[0], axis)]);
+        assert_same(&[[3, 8]], [&|it| spread(&it[0], axis), &|it| along::plain_spread(&it[0], axis)]);
+        for stride in [1, 2] {
+            let taps = Taps { axis, offsets: vec![-7, -1, 0, 2, 6], stride };
+            assert_same(&[[3, 40]], [&|it| taps.clone().of(&it[0]), &|it| taps.plain(&it[0])]);
+        }
+    }
+}
+
+#[test]
+fn work_on_channels_matches_its_plain_form() {
+    assert_same(
+        &[[4, 3], [3, 37], [4, 1]],
+        [&|it| product(&it[0], &it[1], Some(&it[2])), &|it| it[0].clone().matmul(it[1].clone()) + it[2].clone()],
+    );
+    assert_same(&[[5, 5], [3, 35]], [&|it| mix(&it[0], &it[1]), &|it| channels::plain_mix(&it[0], &it[1])]);
+    let norm = || BatchNorm { stored: None, then: Activation::Sigmoid };
+    assert_same(
+        &[[3, 37], [3, 1], [3, 1], [3, 37]],
+        [&|it| norm().of(&Vec::from_iter(it)), &|it| norm().plain(&Vec::from_iter(it))],
+    );
+    assert_same(&[[3, 37]; 2], [&|it| stacked(&[&it[0], &it[1]]), &|it| Tensor::cat(it.to_vec(), 0)]);
+    assert_same(&[[3, 37]; 2], [&|it| gated(&it[0], &it[1]), &|it| pointwise::plain_gated(&it[0], &it[1])]);
+    assert_same(&[[3, 37]; 2], [&|it| larger(&it[0], &it[1]), &|it| it[0].clone().max_pair(it[1].clone())]);
+}

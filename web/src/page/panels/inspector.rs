@@ -13,8 +13,14 @@ use crate::state::{State, Tab};
 
 pub fn inspector(state: State) -> AnyView {
     let titles = ["Pipeline", "One layer", "One number", "Matrix", "Weights", "Compare", "Find actions", "Train"];
-    let tab =
-        |tab: Tab| chip(tab.name(), titles[tab as usize], move || state.tab.get() == tab, move || state.show_tab(tab));
+    // The other networks have one view of their inside, which stands for all of these.
+    let is_on = move |tab| {
+        state.tab.get() == tab
+            || tab == Tab::Pipeline
+                && (state.tab.get() as usize) < Tab::Actions as usize
+                && state.network() != "hypergraph"
+    };
+    let tab = |tab: Tab| chip(tab.name(), titles[tab as usize], move || is_on(tab), move || state.show_tab(tab));
     let tabs = view! { <nav class="tabs" aria-label="Views">{Vec::from(Tab::ALL.map(tab))}</nav> }.into_any();
     // Training goes on while another tab is shown.
     let (classroom, shown) = (training::Classroom::new(state), Memo::new(move |_| state.tab.get()));
@@ -23,7 +29,13 @@ pub fn inspector(state: State) -> AnyView {
         let foot = row([faint(hint), savers(state, shown.get_untracked().name(), draw.clone())]);
         vec![row(controls), canvas(state, "view", draw), foot]
     };
+    let is_hypergraph = Memo::new(move |_| state.network() == "hypergraph");
     let content = move || match shown.get() {
+        tab if !is_hypergraph.get() && ![Tab::Actions, Tab::Train].contains(&tab) => {
+            figure("", vec![layers(state)], |state, views| {
+                views.anatomy(&state.opened.get()?.recording, state.frame.get())
+            })
+        }
         Tab::Pipeline => figure("Choose a stage to look inside it.", Vec::new(), |state, views| {
             Some(views.pipeline(&state.opened.get()?.recording))
         }),

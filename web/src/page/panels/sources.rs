@@ -4,6 +4,8 @@ use leptos::prelude::*;
 use crate::controls::{card, chip, faint, file_chooser, live_text, row};
 use crate::state::{Command, State};
 
+const OF_OTHER_NETWORKS: [&str; 4] = ["pushing towards", "carrying past", "sit down", "throw"];
+
 pub fn sources(state: State) -> AnyView {
     let example = move |name: Option<String>, title: String| {
         let (id, shown) = (format!("clip-{}", name.as_deref().unwrap_or("own")), name.clone());
@@ -20,7 +22,13 @@ pub fn sources(state: State) -> AnyView {
             .map(|action| action.label())
             .chain([planted::LABELS[0]])
             .filter(|&name| course.listed(Some(&name.into())).is_none());
-        row(own.into_iter().chain(listed).chain([faint("Simulated:")]).chain(simulated.map(named)))
+        row(own
+            .into_iter()
+            .chain(listed)
+            .chain([faint("Simulated:")])
+            .chain(simulated.map(named))
+            .chain([faint("Other networks:")])
+            .chain(OF_OTHER_NETWORKS.map(named)))
     };
     let words = ["Open your own", ": a video, tracks or a checkpoint."];
     let chooser = file_chooser("files", words, Box::new(move |files| state.open_files(files)));

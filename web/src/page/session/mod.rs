@@ -42,6 +42,8 @@ struct Session {
     fetched: BTreeMap<String, Rc<Checkpoint>>,
     own_checkpoint: Option<Rc<Checkpoint>>,
     own_clip: Option<Rc<Clip>>,
+    /// The last clip from the studio.
+    made: Option<Rc<Clip>>,
     /// That of the user's own clip.
     video: Option<Video>,
     /// The last video that came without tracks. They may follow.
@@ -64,6 +66,7 @@ pub async fn run(state: State, mut commands: UnboundedReceiver<Command>) {
         fetched: BTreeMap::new(),
         own_checkpoint: None,
         own_clip: None,
+        made: None,
         video: None,
         lone_video: None,
         example_video: Rc::default(),
@@ -93,7 +96,11 @@ impl Session {
                 self.open(Dropped { clip: self.own_clip.clone(), checkpoint: None, video: self.video.clone() }).await
             }
             Command::Files(files) => self.take(Dropped::read(files).await?).await,
-            Command::Made(dropped) => self.open(dropped).await,
+            Command::Made(dropped) => {
+                self.made = dropped.clip.clone();
+                self.open(dropped).await
+            }
+            Command::Forget => self.forget().await,
             Command::Trained(bytes, example) => {
                 let checkpoint =
                     Some(Rc::new(Checkpoint { name: "Trained in this page".into(), shipped: None, bytes }));
@@ -179,14 +186,28 @@ impl Session {
         Ok(())
     }
 
+    async fn forget(&mut self) -> Result<(), String> {
+        self.lone_video = None;
+        let Some(made) =
+            self.made.take().filter(|made| self.own_clip.as_ref().is_some_and(|own| Rc::ptr_eq(own, made)))
+        else {
+            return Ok(());
+        };
+        (self.own_clip, self.video) = (None, None);
+        match self.selection.take().filter(|it| !Rc::ptr_eq(&it.clip, &made)) {
+            Some(current) => self.show(current, None).await,
+            None => self.go(Address::parse("open=studio")).await,
+        }
+    }
+
     /// A video that is not of the tracks on show needs tracks of its own.
     async fn take(&mut self, dropped: Dropped) -> Result<(), String> {
-        let is_of = |video: &Video, clip: &Clip| {
-            video.is_named_by(&clip.recording)
-                || clip.example.is_none() && clip.recording.video.is_none() && video.fits(&clip.recording)
+        let is_of = |video: &Video, Clip { recording, example, .. }: &Clip| match example {
+            Some(_) => video.is_named_by(recording) && video.fits(recording),
+            None => video.is_named_by(recording) || recording.video.is_none() && video.fits(recording),
         };
-        let is_lone =
-            |video: &Video| dropped.clip.is_none() && !self.selection.as_ref().is_some_and(|it| is_of(video, &it.clip));
+        let shown = self.selection.as_ref().filter(|_| !self.state.is_in_studio.get_untracked());
+        let is_lone = |video: &Video| dropped.clip.is_none() && !shown.is_some_and(|it| is_of(video, &it.clip));
         match dropped.video.clone().filter(is_lone) {
             Some(video) => {
                 if dropped.checkpoint.is_some() {

@@ -107,13 +107,14 @@ impl Session {
     }
 
     async fn compare(&mut self, Selection { clip, span, checkpoint }: &Selection) -> Result<(), String> {
-        if self.state.tab.get_untracked() != Tab::Compare {
+        if self.state.tab.get_untracked() != Tab::Compare || untrack(|| self.state.network()) != "hypergraph" {
             return Ok(());
         }
         let shown = self.state.explained.get_untracked();
         let edits = shown.as_ref().map_or(self.state.edits.get_untracked(), |it| it.explanation.edits.clone());
         let family =
             checkpoint.shipped.filter(|&it| it != Shipped::Course).unwrap_or(Shipped::suited_to(&clip.recording));
+        let family = if family == Shipped::Composition { Shipped::Simulated } else { family };
         let mut explanations = Vec::new();
         for (slot, baseline) in (1..).zip(COMPARED) {
             let rival = self.shipped(family, baseline).await?;

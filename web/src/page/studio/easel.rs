@@ -47,30 +47,22 @@ impl Studio {
 
     fn place_box(self, rect: Rect) {
         let rect = <[f32; 4]>::from(rect).map(f32::round).into();
-        self.mark(|prompt| *prompt = Prompt { rect: Some(rect), ..Prompt::default() });
+        self.mark(|prompt| (prompt.rect, prompt.is_absent) = (Some(rect), false));
     }
 
     fn chosen_box(self) -> Option<Rect> {
         box_at(&self.project.read_untracked(), &self.chosen.read_untracked(), self.frame.get_untracked())
     }
 
-    /// For SAM 2 it is a click. For boxes, it chooses the smallest that it hits, or else brings the chosen one here.
+    /// For SAM 2 it is a click. Otherwise it brings the chosen box here.
     fn tap(self, point: Point) {
-        let (project, frame) = (self.project.get_untracked(), self.frame.get_untracked());
-        if project.uses_sam {
-            return self.mark(|prompt| {
+        if self.project.read_untracked().uses_sam {
+            self.mark(|prompt| {
                 prompt.is_absent = false;
                 if self.excludes.get_untracked() { &mut prompt.outside } else { &mut prompt.inside }.push(point);
             });
-        }
-        let hit = project
-            .entities
-            .iter()
-            .filter_map(|it| Some((it.box_at(frame).filter(|it| holds(it, point))?.area(), &it.id)));
-        match (hit.min_by(|a, b| a.0.total_cmp(&b.0)), self.chosen_box()) {
-            (Some((_, id)), _) => self.chosen.set(id.clone()),
-            (None, Some(rect)) => self.place_box(Rect::around(point, rect.size())),
-            (None, None) => {}
+        } else if let Some(rect) = self.chosen_box() {
+            self.place_box(Rect::around(point, rect.size()));
         }
     }
 
@@ -98,7 +90,7 @@ impl Studio {
 
 fn box_at(project: &Project, id: &str, frame: u32) -> Option<Rect> {
     let entity = project.entity(id)?;
-    if project.uses_sam { entity.prompts.get(&frame)?.rect } else { entity.box_at(frame) }
+    if project.uses_sam { entity.prompts.get(&frame).filter(|it| !it.is_absent)?.rect } else { entity.box_at(frame) }
 }
 
 pub fn easel(studio: Studio, video: &Video) -> Vec<AnyView> {

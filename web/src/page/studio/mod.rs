@@ -14,7 +14,7 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::spawn_local;
 
 use crate::controls::{button, card, chip, faint, file_chooser, heading, live_text, row};
-use crate::state::State;
+use crate::state::{Command, State};
 use crate::video::Video;
 use camera::Camera;
 use project::Project;
@@ -66,6 +66,10 @@ pub fn studio(state: State) -> AnyView {
             true => {}
         }
         is_open || was_opened
+    });
+
+    window_event_listener(leptos::ev::focus, move |_| {
+        video.read_untracked().iter().for_each(|_| spawn_local(studio.catch_up()))
     });
 
     let shelf = move || {
@@ -145,9 +149,32 @@ impl Studio {
     fn show(self, video: Option<Video>, project: Project) {
         self.tracker.cancel();
         self.frame.set(project.trim.start);
-        self.chosen.set(project.entities.first().map(|entity| entity.id.clone()).unwrap_or_default());
         self.project.set(project);
+        self.choose_any();
         self.video.set(video);
+    }
+
+    fn choose_any(self) {
+        let project = self.project.read_untracked();
+        let chosen = project.entity(&self.chosen.read_untracked()).or(project.entities.first());
+        self.chosen.set(chosen.map(|entity| entity.id.clone()).unwrap_or_default());
+    }
+
+    /// Another tab may have worked on the same video, and the next change here would undo that.
+    async fn catch_up(self) {
+        let key = self.project.read_untracked().key.clone();
+        let kept = Shelf::Projects.get(&key).await.as_ref().and_then(parsed);
+        if let Some(newer) =
+            kept.filter(|it| self.project.with_untracked(|ours| it.key == ours.key && it.touched_ms > ours.touched_ms))
+        {
+            self.project.set(newer);
+            self.choose_any();
+        }
+    }
+
+    fn may_leave(self) -> bool {
+        self.tracker.progress.read_untracked().is_none()
+            || window().confirm_with_message("Stop the work that is running?") == Ok(true)
     }
 
     fn list(self, Project { key, name, .. }: &Project) {
@@ -183,9 +210,10 @@ impl Studio {
     }
 
     async fn reopen(self, key: String) -> Result<(), String> {
-        if key != self.project.read_untracked().key {
+        if key != self.project.read_untracked().key && self.may_leave() {
             let (video, project) = Self::kept_video(&key).await?;
             self.show(Some(video), project);
+            self.change(|_| ());
         }
         Ok(())
     }
@@ -211,6 +239,7 @@ impl Studio {
         }
         self.show(None, Project::default());
         self.shelved.set(Vec::new());
+        self.state.send(Command::Forget);
         self.attempt(async move {
             let is_gone = Shelf::Projects.clear().await & Shelf::Videos.clear().await;
             if is_gone {

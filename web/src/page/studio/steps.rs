@@ -59,16 +59,21 @@ pub fn steps(studio: Studio) -> Vec<AnyView> {
             .is_some_and(|it| it.is_absent)
     };
     let corrections = row([
-        chip("absent", "Out of view here", is_absent, move || {
-            studio.mark(|it| *it = Prompt { is_absent: !it.is_absent, ..Prompt::default() })
-        }),
+        chip("absent", "Out of view here", is_absent, move || studio.mark(|it| it.is_absent ^= true)),
         button("unmark", "Clear it here", move || studio.mark(|it| *it = Prompt::default())),
     ]);
     let ids = Memo::new(move |_| Vec::from_iter(project.read().entities.iter().map(|it| it.id.clone())));
     let segment_count = Memo::new(move |_| project.read().segments.len());
-    let add_segment = |it: &mut Project| {
+    // From the frame on show, where it also ends the one before.
+    let add_segment = move |it: &mut Project| {
         let start =
-            it.segments.last().map(|last| last.end).filter(|end| it.trim.contains(end)).unwrap_or(it.trim.start);
+            Some(studio.frame.get_untracked()).filter(|frame| !it.segments.is_empty() && it.trim.contains(frame));
+        let start = start.unwrap_or(it.trim.start);
+        it.segments
+            .last_mut()
+            .filter(|last| last.start < start)
+            .into_iter()
+            .for_each(|last| last.end = last.end.min(start));
         it.segments.push(Segment { start, end: it.trim.end, ..Segment::default() });
     };
     vec![
@@ -100,21 +105,22 @@ pub fn steps(studio: Studio) -> Vec<AnyView> {
 }
 
 fn entity(studio: Studio, index: usize, id: String) -> AnyView {
-    let name = studio.project.read_untracked().entity(&id).map(|it| it.category.clone()).unwrap_or_default();
+    let name = move || studio.project.read().entities.get(index).map(|it| it.category.clone()).unwrap_or_default();
     let (number, id) = (index + 1, StoredValue::new(id));
     let rename = move |name| {
         studio.chosen.set(id.get_value());
         studio.change(|it| it.entities[index].category = name);
     };
     let remove = move || {
-        let is_marked = studio.project.read_untracked().entities[index].prompts.len() > 1;
+        let is_marked = !studio.project.read_untracked().entities[index].prompts.is_empty();
         if !is_marked || window().confirm_with_message("Remove it, with its marks in all frames?") == Ok(true) {
             studio.change(|it| it.remove(&id.get_value()));
+            studio.choose_any();
         }
     };
     row([
         badge(index, &number.to_string()),
-        field(&format!("name-{number}"), "Its name", name, Box::new(rename)),
+        field(&format!("name-{number}"), "Its name", Box::new(name), Box::new(rename)),
         chip(
             &format!("mark-{number}"),
             "Mark",
@@ -127,7 +133,8 @@ fn entity(studio: Studio, index: usize, id: String) -> AnyView {
 
 fn segment(studio: Studio, index: usize) -> AnyView {
     let (project, number) = (studio.project, index + 1);
-    let label = project.read_untracked().segments[index].label.clone().unwrap_or_default();
+    let label =
+        Box::new(move || project.read().segments.get(index).and_then(|it| it.label.clone()).unwrap_or_default());
     let end = |id: &str, word: &'static str, read: fn(&Segment) -> u32, set: fn(&mut Segment, u32)| {
         let text =
             move || format!("{word} {:.1} s", f64::from(project.read().segments.get(index).map_or(0, read)) / FPS);
@@ -145,7 +152,11 @@ fn segment(studio: Studio, index: usize) -> AnyView {
         end("end", "to", |it| it.end, |it, frame| (it.start, it.end) = (it.start.min(frame), frame + 1)),
         button(&format!("unlabel-{number}"), "Remove", move || studio.change(|it| drop(it.segments.remove(index)))),
     ]);
-    (controls, (index == 0).then(|| faint("Press a time to move it to the frame on show."))).into_any()
+    (
+        controls,
+        (index == 0).then(|| faint("Press a time to move it to the frame on show. A further segment starts there.")),
+    )
+        .into_any()
 }
 
 /// The question, until the user has agreed, and then `controls`.

@@ -34,14 +34,16 @@ pub struct Tracker {
     /// What is being done, and the share of it that is.
     pub progress: RwSignal<Option<(String, f32)>>,
     pub device: RwSignal<String>,
-    /// With the time of the project that they are for.
-    features: RwSignal<Option<(f64, Arc<[u8]>)>>,
+    features: RwSignal<Option<Features>>,
     waiting: StoredValue<VecDeque<Job>>,
     running: StoredValue<Option<AbortHandle>>,
     /// While no job has it.
     idle: StoredValue<Option<Worker>, LocalStorage>,
     gpu_has_failed: StoredValue<bool>,
 }
+
+/// An appearance file, with the project's key and the boxes that it is for.
+type Features = (String, Layout, Arc<[u8]>);
 
 struct Worker {
     link: Link<Found>,
@@ -90,9 +92,12 @@ impl Studio {
         self.queue(Job::Describe);
     }
 
-    /// The appearance file, unless the project has changed since it was made.
+    /// The appearance file, unless the tracks have changed since it was made.
     pub(super) fn appearance(self) -> Option<Arc<[u8]>> {
-        self.tracker.features.get().filter(|it| it.0 == self.project.read().touched_ms).map(|it| it.1)
+        let (features, project) = (self.tracker.features.read(), self.project.read());
+        let (key, layout, file) = features.as_ref()?;
+        (*key == project.key && *layout == Layout::new(&project.recording().ok()?.tracks, RESNET_FEATURES))
+            .then(|| file.clone())
     }
 
     fn queue(self, job: Job) {
@@ -263,8 +268,9 @@ impl Studio {
                 "The features would be over {MAX_MEGABYTES} MB; trim the video, or use the command line."
             )));
         }
-        let Layout { header: mut file, bytes, rows } = Layout::new(&recording.tracks, RESNET_FEATURES);
-        file.resize(bytes as usize, 0);
+        let layout = Layout::new(&recording.tracks, RESNET_FEATURES);
+        let (mut file, rows) = (layout.header.clone(), &layout.rows);
+        file.resize(layout.bytes as usize, 0);
         for (done, (&frame, places)) in rows.iter().enumerate() {
             self.report(format!("Frame {} of {}", done + 1, rows.len()), done as f32 / rows.len() as f32);
             let task = Task::Describe {
@@ -277,7 +283,7 @@ impl Studio {
                 file[start as usize..][..row.len()].copy_from_slice(row);
             }
         }
-        self.tracker.features.set(Some((project.touched_ms, file.into())));
+        self.tracker.features.set(Some((project.key.clone(), layout, file.into())));
         Ok(())
     }
 }
