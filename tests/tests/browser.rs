@@ -117,7 +117,7 @@ fn a_bad_file_gets_a_message_and_loses_nothing() {
         (scratch.write("cut.json", &scratch.read("coffee.tracks.json")[..900]), "cut.json: the file is cut short"),
         (scratch.write("cut.safetensors", &scratch.read("cad120.safetensors")[..9000]), "cut.safetensors: damaged"),
         (scratch.write("broken.mp4", "not a video"), "broken.mp4: this browser cannot play it"),
-        (scratch.write("notes.txt", "hello"), "expected a tracks file"),
+        (scratch.write("notes.doc", "hello"), "expected a tracks file"),
     ] {
         page.upload(&[&file]);
         assert!(page.text("#problem").contains(expected), "{}", page.text("#problem"));
@@ -198,4 +198,31 @@ fn the_other_two_networks_show_and_agree_with_native_on_both_back_ends() {
             assert!(difference(&page.prediction(), &native[0]) < 1e-3, "{model} on {backend}");
         }
     }
+}
+
+/// By the commands of `docs/import.md`.
+#[test]
+fn own_clips_go_from_cvat_to_a_study_and_a_checkpoint_in_the_page() {
+    let (page, scratch) = (Page::open(Browser::Chromium), Scratch::default());
+    scratch.run("hypergrasp simulate --out scenes --per-action 10");
+    scratch.run("hypergrasp export cvat scenes --out exports");
+    std::fs::rename(scratch.path("exports/labels.csv"), scratch.path("labels.csv")).unwrap();
+
+    scratch.run("hypergrasp import cvat exports --labels labels.csv --out data");
+    scratch.run("hypergrasp check data --sheet sheet.svg");
+    scratch.run("hypergrasp study data --out study --variants pairwise --seeds 13 --epochs 5 --device cpu");
+    scratch.run("train data --out run --epochs 40 --device cpu");
+    assert!(String::from_utf8(scratch.read("study/report.html")).unwrap().contains("pairwise"));
+
+    let clip = "simulated-pour-005";
+    page.upload(&[&scratch.path("run/model.safetensors"), &scratch.path(&format!("exports/{clip}.xml"))]);
+    let native = scratch.run_json(&format!("hypergrasp predict run data/{clip}.tracks.json"));
+    assert!(page.text("#label") == "pour" && difference(&page.prediction(), &native[0]) < 1e-3);
+
+    page.upload(&[&scratch.write("cut.xml", "<annotations><track")]);
+    page.shows("#problem", "cut.xml: damaged or cut short");
+    assert_eq!(page.text("#label"), "pour");
+    page.upload(&[&repository().join("crates/import/tests/fixtures/mot/clip.txt")]);
+    page.shows("#problem", "hold no frame rate");
+    assert_eq!(page.count("#scene .entity"), 1);
 }

@@ -14,16 +14,16 @@ fn f1(scores: &Value, class: &str) -> f64 {
 fn composition_learns_a_pair_that_it_never_saw() {
     let scratch = Scratch::default();
     scratch.run("hypergrasp simulate --phrases --out data");
-    scratch.write("unseen.toml", "shots = 0\nshot_classes = ['pulling past']");
-    scratch.run("hypergrasp study data --model composition --out study --config unseen.toml --epochs 40 --seeds 13 --device cpu");
+    scratch.write("unseen.toml", "shots = 0\nshot_classes = ['carrying past']");
+    scratch.run("hypergrasp study data --model composition --out study --config unseen.toml --epochs 60 --seeds 13 --device cpu");
     let [with, without] = ["composition", "no-composition"]
         .map(|it| scratch.run_json(&format!("hypergrasp eval study/runs/{it}-seed13-fold1 data")));
     println!(
         "F1 of the unseen pair: {} with composition, {} without",
-        f1(&with, "pulling past"),
-        f1(&without, "pulling past")
+        f1(&with, "carrying past"),
+        f1(&without, "carrying past")
     );
-    assert!(f1(&with, "pulling past") > 0.7 && f1(&without, "pulling past") < 0.2);
+    assert!(f1(&with, "carrying past") > 0.7 && f1(&without, "carrying past") < 0.2);
     let clip = "study/runs/composition-seed13-fold1 data/simulated-carrying-past-005.tracks.json";
     scratch.run(&format!("hypergrasp explain {clip} --out figure.svg"));
     assert!(String::from_utf8(scratch.read("figure.svg")).unwrap().contains("carrying  +  past"));

@@ -135,6 +135,22 @@ pub struct Training {
     pub history: Vec<(f64, Option<f64>)>,
 }
 
+/// For the worker that trains, when it is started as `IMPORT_JOB`. With the file's text.
+#[derive(Serialize, Deserialize)]
+pub struct Foreign {
+    pub name: String,
+    /// The name, the size and the seconds of one that came with it.
+    pub video: Option<(String, [u32; 2], f64)>,
+}
+
+pub const IMPORT_JOB: &str = "import";
+
+/// With the text of a tracks file. The answer is `None` for a file of no known format.
+#[derive(Serialize, Deserialize)]
+pub struct Imported {
+    pub remarks: String,
+}
+
 /// For the GPU worker, when it is started as one of `VISION_JOBS`. A picture is a file of RGBA, with its size here.
 #[derive(Serialize, Deserialize)]
 pub enum Task {

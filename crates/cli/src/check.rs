@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use hypergrasp_tracks::{Encoder, InputSettings, Recording};
+use hypergrasp_tracks::{Encoder, InputSettings, Recording, Split};
 
 use crate::files::{digest_each, json_files, read_schema};
 use crate::terminal::{note, percent};
@@ -19,6 +19,12 @@ pub struct Check {
     /// In place of the first folder's schema.toml
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
+    /// Draws the tracks of up to twelve recordings, over their videos' frames
+    #[arg(long, value_name = "SHEET.svg")]
+    sheet: Option<PathBuf>,
+    /// Where the videos are, if not beside the tracks
+    #[arg(long, value_name = "DIR", requires = "sheet")]
+    videos: Option<PathBuf>,
 }
 
 /// How many clips have each thing.
@@ -40,14 +46,32 @@ impl Check {
         let paths = self.path.iter().map(|path| json_files(path)).collect::<Result<Vec<_>>>()?.concat();
         let results = digest_each(&paths, true, |file| {
             check_appearance_values(&file.recording)?;
-            Ok((Tally::of(&encoder, &file.recording), encoder.warnings(&file.recording), file.path))
+            Ok((
+                Tally::of(&encoder, &file.recording),
+                encoder.warnings(&file.recording),
+                file.path,
+                origin(&file.recording)?,
+            ))
         });
         let (files, mut faults, mut total) = (results.len(), 0, Tally::default());
+        let (mut sound, mut origins) = (Vec::new(), BTreeMap::new());
         for result in results {
             match result {
-                Ok((tally, warnings, path)) => {
+                Ok((tally, warnings, path, (marks, side))) => {
                     warnings.iter().for_each(|warning| note(format_args!("warning: {}: {warning}", path.display())));
+                    let earlier = marks
+                        .into_iter()
+                        .map(|mark| origins.entry(mark).or_insert((side.clone(), sound.len())).clone());
+                    if let Some((_, other)) = Vec::from_iter(earlier).into_iter().find(|it| it.0 != side) {
+                        let other: &PathBuf = &sound[other];
+                        note(format_args!(
+                            "warning: {} and {} have the same tracks or video, but not the same split or group.",
+                            other.display(),
+                            path.display()
+                        ));
+                    }
                     total.add(tally);
+                    sound.push(path);
                 }
                 Err(error) => {
                     note(format_args!("{error:#}"));
@@ -57,9 +81,22 @@ impl Check {
         }
         ensure!(faults == 0, "{faults} of {files} files cannot be used");
         ensure!(files > 0, "found no tracks file");
+        if let Some(sheet) = &self.sheet {
+            crate::contact_sheet::write(&sound, self.videos.as_deref(), sheet)?;
+        }
         let clips = total.clips;
         Ok(format!("No faults in {files} recordings with {clips} clips.\n{}", total.describe(&encoder)))
     }
+}
+
+/// What keeps a recording apart from others in a test.
+type Side = (Option<Split>, Option<String>);
+
+/// Checksums of its tracks and of its video's name.
+fn origin(recording: &Recording) -> Result<(Vec<u64>, Side)> {
+    let tracks = (!recording.tracks.is_empty()).then(|| serde_json::to_string(&recording.tracks)).transpose()?;
+    let marks = tracks.iter().chain(&recording.video).map(|it| xxhash_rust::xxh3::xxh3_64(it.as_bytes()));
+    Ok((marks.collect(), (recording.split, recording.group.clone())))
 }
 
 fn check_appearance_values(recording: &Recording) -> Result<()> {

@@ -139,6 +139,21 @@ pub fn write_data<Item: Sync>(
     items: &[Item],
     make: impl Fn(&Item) -> Result<(String, Recording)> + Sync,
 ) -> Result<usize> {
+    fill_folder(out, |folder| {
+        other_files.iter().try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?;
+        let bar = progress("writing", items.len());
+        let write = |item| {
+            let (name, recording) = make(item)?;
+            std::fs::write(folder.join(name + TRACKS_SUFFIX), recording.to_json())?;
+            bar.inc(1);
+            Ok(recording.segments.len())
+        };
+        items.par_iter().map(write).sum()
+    })
+}
+
+/// Makes `out` from what `fill` writes in a folder, all or nothing.
+pub fn fill_folder<T>(out: &Path, fill: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
     let is_free = !out.exists() || out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_free, "{} already exists and is not empty; choose another --out", out.display());
     let out = std::path::absolute(out)?;
@@ -150,15 +165,7 @@ pub fn write_data<Item: Sync>(
     // A temporary folder is private; one made inside it has the usual permissions.
     let folder = scratch.path().join("data");
     std::fs::create_dir(&folder)?;
-    other_files.iter().try_for_each(|(name, text)| std::fs::write(folder.join(name), text))?;
-    let bar = progress("writing", items.len());
-    let write = |item| {
-        let (name, recording) = make(item)?;
-        std::fs::write(folder.join(name + TRACKS_SUFFIX), recording.to_json())?;
-        bar.inc(1);
-        Ok(recording.segments.len())
-    };
-    let segments = items.par_iter().map(write).sum::<Result<_>>()?;
+    let result = fill(&folder)?;
     let moved = match parent == out {
         true => folder
             .read_dir()?
@@ -166,5 +173,11 @@ pub fn write_data<Item: Sync>(
         false => std::fs::rename(folder, &out),
     };
     moved.with_context(|| format!("cannot create {}", out.display()))?;
-    Ok(segments)
+    Ok(result)
+}
+
+/// With the folders above it.
+pub fn write_new(path: &Path, text: &str) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    File::create_new(path)?.write_all(text.as_bytes())
 }

@@ -3,9 +3,11 @@
 mod analysis;
 mod bench;
 mod check;
+mod contact_sheet;
 mod device;
 mod eval;
 mod explain;
+mod export;
 mod extract;
 mod files;
 mod fusion;
@@ -32,6 +34,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 pub enum Command {
     Train(Train),
     Import(import::Import),
+    Export(export::Export),
     Extract(extract::Extract),
     Check(check::Check),
     Simulate(simulate::Simulate),
@@ -48,6 +51,7 @@ impl Command {
         match self {
             Self::Train(command) => command.run(),
             Self::Import(command) => command.run(),
+            Self::Export(command) => command.run(),
             Self::Extract(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Simulate(command) => command.run(),

@@ -137,6 +137,16 @@ impl Figure {
         all
     }
 
+    /// The same over a picture, which is given by its address.
+    pub fn over(&self, picture: &str) -> Self {
+        let Self { width, height, body, .. } = self;
+        let picture = format!(
+            r#"<image width="{width}" height="{height}" preserveAspectRatio="none" href="{}"/>"#,
+            escape(picture)
+        );
+        Self { body: picture + body, ..self.clone() }
+    }
+
     /// The same under its title.
     pub fn titled(&self) -> Self {
         let mut titled = Self::new(&self.title, [self.width.max(360.0), 0.0]);

@@ -79,7 +79,7 @@ impl Mask {
             }
             covered = covered.max(end);
         }
-        runs.push(width * height - covered);
+        runs.extend(Some(width * height - covered).filter(|&rest| rest > 0));
         Self::from_runs(width, height, &runs)
     }
 

@@ -64,15 +64,15 @@ fn run_stage(project: &Project, stage: Stage) -> Result<()> {
             cmd!(shell, "cargo clippy {strictly...}").run()?;
             cmd!(shell, "cargo clippy --package xtask --package hypergrasp-tests {strictly...}").run()?;
             let web = project.web_shell()?;
-            // The page uses no importer yet, but they are to stay fit for it.
-            let packages = ["web", "import"].map(|name| format!("--package=hypergrasp-{name}"));
-            cmd!(web, "cargo clippy --target {WASM} {packages...} {strictly...}").run()?;
+            cmd!(web, "cargo clippy --target {WASM} --package hypergrasp-web {strictly...}").run()?;
         }
         Stage::Unit => {
             ensure_gpu_driver()?;
-            cmd!(shell, "cargo test --locked --release --lib --tests -- --include-ignored --skip on_cuda").run()?;
+            let skipped = std::env::var_os(REAL_DATA).is_none().then_some("--skip=with_real_data");
+            cmd!(shell, "cargo test --locked --release --lib --tests -- --include-ignored --skip on_cuda {skipped...}")
+                .run()?;
         }
-        Stage::Cli => end_to_end(&["cli", "study", "extract", "networks"])?,
+        Stage::Cli => end_to_end(&["cli", "study", "extract", "networks", "import"])?,
         Stage::Browser => {
             project.ensure_browsers(&shell)?;
             shell.set_var("AXE_CORE", project.node_modules()?.join("axe-core/axe.min.js"));

@@ -5,14 +5,18 @@ use std::sync::Arc;
 
 use gloo::file::futures::{read_as_bytes, read_as_text};
 use gloo::file::{Blob, File};
+use hypergrasp_tracks::recording::FORMAT;
 use hypergrasp_tracks::{NOT_UTF8, Recording};
-use hypergrasp_web::parse_recording;
+use hypergrasp_web::{Foreign, IMPORT_JOB, Imported, parse_recording};
 
 use crate::course::Shipped;
+use crate::link::{Failure, Link};
 use crate::video::Video;
 
 /// A wasm module has 4 GiB at most, and the page and its worker each hold a file several times over.
 pub const MAX_MEGABYTES: u64 = 200;
+
+const TRACKS_ENDINGS: [&str; 6] = [".json", ".xml", ".csv", ".tsv", ".txt", ".skeleton"];
 
 pub struct Checkpoint {
     pub name: String,
@@ -56,7 +60,8 @@ pub struct Dropped {
 }
 
 impl Dropped {
-    pub async fn read(mut files: Vec<File>) -> Result<Self, String> {
+    /// With what was assumed or skipped in another tool's file.
+    pub async fn read(mut files: Vec<File>) -> Result<(Self, String), String> {
         let has_ending =
             |file: &File, endings: &[&str]| endings.iter().any(|it| file.name().to_lowercase().ends_with(it));
         let is_video = |file: &File| file.raw_mime_type().starts_with("video/") || has_ending(file, &[".mov", ".mkv"]);
@@ -65,9 +70,14 @@ impl Dropped {
             None => None,
         };
 
-        let mut clip = None;
-        if let Some(file) = take_one(&mut files, "tracks file", |file| has_ending(file, &[".json"]))? {
-            let tracks = text_of(&file).await?;
+        let (mut clip, mut remarks) = (None, String::new());
+        if let Some(file) = take_one(&mut files, "tracks file", |file| has_ending(file, &TRACKS_ENDINGS))? {
+            let mut tracks = text_of(&file).await?;
+            if !(has_ending(&file, &[".json"]) && tracks.contains(FORMAT))
+                && let Some(imported) = import(file.name(), &tracks, video.as_ref()).await?
+            {
+                (tracks, remarks) = imported;
+            }
             let name = files.first().and_then(|_| serde_json::from_str::<Head>(&tracks).ok()?.appearance);
             let is_named = |other: &File| Some(other.name()) == name;
             let appearance = match take_one(&mut files, "appearance file", is_named)? {
@@ -81,11 +91,24 @@ impl Dropped {
             checkpoint = Some(Rc::new(Checkpoint { name: file.name(), shipped: None, bytes: bytes_of(&file).await? }));
         }
         match files.first() {
-            Some(file) => {
-                Err(format!("{}: expected a tracks file (.json), a video or a checkpoint (.safetensors).", file.name()))
-            }
-            None => Ok(Self { clip, checkpoint, video }),
+            Some(file) => Err(format!(
+                "{}: expected a tracks file (.json), an annotation tool's, a video or a checkpoint (.safetensors).",
+                file.name()
+            )),
+            None => Ok((Self { clip, checkpoint, video }, remarks)),
         }
+    }
+}
+
+/// The text of a tracks file, and remarks.
+async fn import(name: String, text: &str, video: Option<&Video>) -> Result<Option<(String, String)>, String> {
+    let (file, mut link) = (
+        Foreign { name, video: video.map(|it| (it.name.clone(), it.size, it.secs)) },
+        Link::<Option<Imported>>::start_as("train-worker", IMPORT_JOB),
+    );
+    match link.ask(&file, &[text.as_bytes()], &drop).await {
+        Ok((imported, texts)) => Ok(imported.map(|it| (String::from_utf8_lossy(&texts[0]).into(), it.remarks))),
+        Err(Failure::Refused(problem) | Failure::Broken(problem)) => Err(format!("{}: {problem}", file.name)),
     }
 }
 

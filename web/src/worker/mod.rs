@@ -1,5 +1,7 @@
 //! Work that is kept off the page's thread.
 
+#[cfg(feature = "training")]
+pub mod importer;
 pub mod predictor;
 #[cfg(feature = "training")]
 pub mod trainer;
@@ -18,6 +20,11 @@ use crate::{Reply, pack, unpack};
 
 fn scope() -> DedicatedWorkerGlobalScope {
     js_sys::global().unchecked_into()
+}
+
+/// What the page started this worker as.
+pub fn job() -> String {
+    js_sys::Reflect::get(&js_sys::global(), &"job".into()).ok().and_then(|job| job.as_string()).unwrap_or_default()
 }
 
 fn now_ms() -> f64 {

@@ -1,3 +1,7 @@
+use hypergrasp_web::IMPORT_JOB;
+use hypergrasp_web::worker::{importer, job, trainer};
+
+/// Neither job is needed for the first prediction, so they share a download.
 fn main() {
-    hypergrasp_web::worker::trainer::serve();
+    if job() == IMPORT_JOB { importer::serve() } else { trainer::serve() }
 }

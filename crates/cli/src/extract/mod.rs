@@ -1,7 +1,7 @@
 //! `extract`: from a video and a few prompts to a tracks file.
 
 mod appearance;
-mod footage;
+pub mod footage;
 mod reel;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -113,6 +113,8 @@ impl Plan {
 
         let mut schema = match saved {
             Some(plan) if flags.schema.is_none() => plan.schema.clone(),
+            // The hypergraph paper's roles have room for one plain object, and a preposition needs two.
+            _ if settings.model == Kind::Composition => read_schema(Preset::Default, flags.schema.as_deref(), data)?,
             _ => read_schema(preset, flags.schema.as_deref(), data)?,
         };
         // Families are of labels.

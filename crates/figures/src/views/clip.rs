@@ -36,6 +36,24 @@ impl Stage<'_> {
         Some(track.boxes[track.index_of(frame)?].moved(self.edits.offset(&track.id, frame)))
     }
 
+    /// With no model: each track outlined and named.
+    pub fn named(&self, width: f32) -> Figure {
+        let (mut figure, scale) = (self.draw(None, width), width / self.recording.width as f32);
+        let mut taken = Vec::new();
+        for (number, track) in self.recording.tracks.iter().enumerate().filter(|_| !self.recording.is_skeleton()) {
+            let Some(rect) = self.rect_at(track, self.frame) else { continue };
+            let (corner, name) = ([rect.left * scale, rect.top * scale], shortened(&track.category, width / 2.0));
+            let outline = format!(r#"stroke="{}" stroke-width="2""#, role_colour(number));
+            figure.rect(corner, rect.size().map(|it| it * scale), GROUND, 0.0, &outline);
+            figure.text(
+                free_place(rect.centre().map(|it| it * scale), &name, width, &mut taken),
+                &[MIDDLE, BOLD, HALO],
+                &name,
+            );
+        }
+        figure
+    }
+
     pub fn draw(&self, views: Option<&Views>, width: f32) -> Figure {
         let scale = width / self.recording.width as f32;
         let mut figure =

@@ -95,7 +95,10 @@ impl Session {
             Command::Example(None) => {
                 self.open(Dropped { clip: self.own_clip.clone(), checkpoint: None, video: self.video.clone() }).await
             }
-            Command::Files(files) => self.take(Dropped::read(files).await?).await,
+            Command::Files(files) => {
+                let (dropped, remarks) = Dropped::read(files).await?;
+                self.take(dropped).await.map(|()| self.state.problem.set(remarks))
+            }
             Command::Made(dropped) => {
                 self.made = dropped.clip.clone();
                 self.open(dropped).await
