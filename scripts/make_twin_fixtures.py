@@ -8,11 +8,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-import composition_torch
-import skeleton_torch
 import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
+
+import composition_torch
+import skeleton_torch
 
 FOLDER = Path(__file__).resolve().parents[1] / "crates/model/tests/fixtures"
 BONES = [[1, 0], [2, 1], [3, 1], [4, 3], [5, 0], [6, 5]]

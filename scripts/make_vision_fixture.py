@@ -50,7 +50,7 @@ def sam() -> dict[str, torch.Tensor]:
     prompt(session, 0, [[180, 200]], [1])
     found["click"] = model(session, 0, frames[0]).pred_masks
 
-    latest = {}
+    latest: dict[str, torch.Tensor] = {}
     model.memory_encoder.register_forward_hook(lambda _, __, out: latest.update(memory=out[0].permute(0, 2, 3, 1)))
     model.memory_attention.register_forward_hook(lambda _, __, out: latest.update(informed=out))
     session = Sam2VideoInferenceSession(dtype=torch.float32)

@@ -1,4 +1,4 @@
-"""The skeleton network in plain PyTorch, from the equations in docs/skeleton.md: our witness, and our peer for speed."""
+"""The skeleton network in plain PyTorch, from its equations: our witness, and our peer for speed."""
 
 import torch
 from torch import Tensor, nn

@@ -6,9 +6,10 @@ python scripts/time_twins.py SIZES [--compile]
 import json
 import sys
 
+import torch
+
 import composition_torch
 import skeleton_torch
-import torch
 from hypergraph_torch import time_network
 
 

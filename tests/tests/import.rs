@@ -180,6 +180,32 @@ fn labels_come_from_a_table_or_from_folders_and_check_sees_a_leak() {
 }
 
 #[test]
+fn what_could_be_misread_is_read_rightly_or_refused() {
+    let scratch = fixtures();
+    for (text, expected) in [
+        ("label,start_ms,end_ms\na,0,100", "line 2: expected the columns start and end"),
+        ("label,start,end,split\na,0,1,train\nb,1,2,test", "line 3: an earlier row"),
+        ("label;start;end\na;0;1,000", "expected a whole number"),
+    ] {
+        scratch.write("labels.csv", text);
+        scratch.refuses("hypergrasp import cvat in/cvat --labels labels.csv --out data", expected);
+    }
+    scratch.write("gap.txt", "2,1,,20,20,40,0.9,-1,-1,-1");
+    scratch.refuses("hypergrasp import mot gap.txt --out data", "line 1: expected the numbers");
+    scratch.write("tracker.txt", "1,1,10,20,20,40,0.5,0,-1");
+    scratch.run("hypergrasp import mot tracker.txt --names cup,mug --out mot");
+    let track = &open(&scratch, "mot/tracker").tracks[0];
+    assert_eq!((track.category.as_str(), &track.scores), ("cup", &Some(vec![0.5])));
+
+    let names = ["a-1_jpg.rf.7f45.jpg", "a-0_jpg.rf.c921.jpg", "b-0_jpg.rf.e3.jpg"];
+    let images = [0, 1, 2].map(|id| json!({"id": id, "file_name": names[id], "width": 9, "height": 9}));
+    let boxes = [0, 1, 2].map(|id| json!({"image_id": id, "category_id": 1, "track_id": 1, "bbox": [id, 0, 1, 1]}));
+    scratch.write("coco.json", json!({"images": images, "annotations": boxes}).to_string());
+    assert!(scratch.run("hypergrasp import coco coco.json --out coco").contains("2 recordings"));
+    assert_eq!(Vec::from_iter(open(&scratch, "coco/a").tracks[0].boxes.iter().map(|it| it.left)), [1.0, 0.0]);
+}
+
+#[test]
 fn seeded_scenes_survive_the_way_to_cvat_and_mot_and_back() {
     let scratch = Scratch::default();
     scratch.run("hypergrasp simulate --out data --per-action 2");

@@ -78,6 +78,9 @@ impl<'a> Job<'a> {
 
     pub fn emit(&self, source: &Path, name: &str, recording: Recording) -> Result<(), Error> {
         recording.check().map_err(|error| Error::in_file(source, format_args!("{name}: {error}")))?;
+        if recording.tracks.is_empty() {
+            self.note("Some recordings have no tracks at all.");
+        }
         (self.emit)(self, source, name, recording)
     }
 

@@ -8,7 +8,7 @@ use crate::{Error, table};
 /// By a recording's name: rows of a segment's start and end, as far as they are given, and its logits.
 pub type ClassScores = BTreeMap<String, Vec<([Option<u32>; 2], Vec<f32>)>>;
 
-/// In the order of `classes`. If every row is probabilities, their logarithms are taken.
+/// In the order of `classes`. If every number is from 0 to 1 they are probabilities, and their logarithms are taken.
 pub fn read(path: &Path, classes: &[String]) -> Result<ClassScores, Error> {
     let rows = table::rows(path)?;
     let find = |row: &table::Row, name: &str| {
@@ -42,7 +42,7 @@ pub fn read(path: &Path, classes: &[String]) -> Result<ClassScores, Error> {
         let name = find(header, "recording").and_then(|column| cells.get(column)).unwrap_or_default();
         scores.entry(name.into()).or_default().push(([start?, end?], logits));
     }
-    if scores.values().flatten().all(|(_, row)| row.iter().all(|&it| it >= 0.0) && row.iter().sum::<f32>() < 1.02) {
+    if scores.values().flatten().all(|(_, row)| row.iter().all(|it| (0.0..=1.0).contains(it))) {
         scores.values_mut().flatten().flat_map(|(_, row)| row).for_each(|it| *it = it.max(1e-9).ln());
     }
     Ok(scores)

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hypergrasp_tracks::geometry::Point;
+use hypergrasp_tracks::schema::canonical;
 use hypergrasp_tracks::silhouette::Silhouette;
 use hypergrasp_tracks::validate::{MAX_FRAMES, MAX_SIDE_PIXELS};
 use hypergrasp_tracks::{Mask, Recording, Rect, Track};
@@ -10,7 +11,7 @@ use hypergrasp_tracks::{Mask, Recording, Rect, Track};
 use crate::job::{Job, Parsed};
 
 /// In one recording. Interpolation could otherwise make billions of a few lines.
-const MAX_SIGHTINGS: usize = 10_000_000;
+const MAX_SIGHTINGS: usize = 3_000_000;
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct Seen {
@@ -57,11 +58,18 @@ pub(crate) fn checked_size(size: [u32; 2]) -> Parsed<[u32; 2]> {
         .ok_or(format!("expected a picture with sides of 1 to {MAX_SIDE_PIXELS} pixels, found {size:?}"))
 }
 
+/// Each with its frame.
+type Sightings = Vec<(u32, Seen)>;
+
 #[derive(Default)]
 pub(crate) struct Sheet {
     /// By id, and for those without one by category.
-    tracks: BTreeMap<(String, String), (Track, Vec<(u32, Seen)>)>,
+    tracks: BTreeMap<(String, String), (Track, Sightings)>,
     count: usize,
+    /// Sightings whose category is not their track's.
+    renamed: usize,
+    /// Whether the file says which frames were looked at.
+    is_listed: bool,
     /// The frames that were looked at. Left empty, they are all, or every Nth where all that was seen is so spaced.
     pub observed: BTreeSet<u32>,
     pub length: u32,
@@ -84,12 +92,14 @@ impl Sheet {
         let fresh = || (Track { id: id.into(), category: category.into(), ..Track::default() }, Vec::new());
         let (track, sightings) =
             self.tracks.entry((id.into(), if id.is_empty() { category } else { "" }.into())).or_insert_with(fresh);
+        self.renamed += usize::from(track.category != category && canonical(&track.category) != canonical(category));
         sightings.push((frame, seen));
         Ok(track)
     }
 
     /// Our own exports list the frames that were looked at.
     pub fn observe_listed(&mut self, list: Option<&str>) {
+        self.is_listed = list.is_some();
         self.observed.extend(list.unwrap_or_default().split_whitespace().filter_map(|it| it.parse::<u32>().ok()));
     }
 
@@ -108,9 +118,10 @@ impl Sheet {
 
     pub fn finish(mut self, job: &Job, size: Option<[u32; 2]>, fps: Option<f64>) -> Parsed<Recording> {
         let mut tracks = Vec::new();
+        job.skip(self.renamed, "changes of category within a track, which keeps its first");
         for (mut track, mut sightings) in self.tracks.into_values() {
             sightings.sort_by_key(|it| it.0);
-            let (before, mut kept) = (sightings.len(), Vec::<(u32, Seen)>::new());
+            let (before, mut kept) = (sightings.len(), Sightings::new());
             for sighting in sightings {
                 let mut rivals = kept.iter().rev().take_while(|it| it.0 == sighting.0).take(100).peekable();
                 match (rivals.peek().is_some(), rivals.any(|it| *it == sighting)) {
@@ -136,11 +147,15 @@ impl Sheet {
         }
         let seen = BTreeSet::from_iter(tracks.iter().flat_map(|track| track.frames.iter().copied()));
         let spacing = seen.iter().zip(seen.iter().skip(1)).fold(0, |spacing, (a, b)| common_divisor(spacing, b - a));
-        if self.observed.is_empty() && spacing > 1 && seen.len() > 2 || !self.observed.is_empty() {
+        let is_spaced = self.observed.is_empty() && !self.is_listed && spacing > 1 && seen.len() > 2;
+        if is_spaced {
+            job.note(format!("Boxes come only every {spacing} frames, so the frames between count as not looked at."));
+        }
+        if is_spaced || !self.observed.is_empty() {
             self.observed.extend(&seen);
         }
         let length = self.observed.last().max(seen.last()).map_or(1, |last| last.saturating_add(1)).max(self.length);
-        let [width, height] = job.options.size.or(size).or(job.options.video.map(|it| it.0)).unwrap_or_else(|| {
+        let [width, height] = size.or(job.options.size).or(job.options.video.map(|it| it.0)).unwrap_or_else(|| {
             job.note("The files do not hold the picture's size, so it is taken as that of the boxes; `import --size` gives it.");
             let far = tracks.iter().flat_map(|track| &track.boxes).fold([1.0_f32; 2], |far, it| [far[0].max(it.right), far[1].max(it.bottom)]);
             far.map(|side| side.ceil() as u32)

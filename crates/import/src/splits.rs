@@ -35,7 +35,7 @@ pub fn read(path: &Path) -> Result<BTreeMap<String, Split>, Error> {
     }
 }
 
-pub(crate) fn parse(cell: &str) -> Option<Split> {
+pub fn parse(cell: &str) -> Option<Split> {
     match cell.to_lowercase().as_str() {
         "train" | "training" => Some(Split::Train),
         "val" | "valid" | "validation" => Some(Split::Val),

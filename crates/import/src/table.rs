@@ -41,6 +41,12 @@ pub(crate) fn number(text: &str) -> Option<f64> {
     text.parse().or_else(|_| text.replace(',', ".").parse()).ok().filter(|it: &f64| it.is_finite())
 }
 
+/// "1,000" is refused, since it may be one or a thousand.
+pub(crate) fn whole(text: &str) -> Option<u32> {
+    let is_ambiguous = text.split_once([',', '.']).is_some_and(|it| it.1.len() == 3);
+    number(text).filter(|it| !is_ambiguous && it.fract() == 0.0 && (0.0..1e9).contains(it)).map(|it| it as u32)
+}
+
 /// Rows under a header. A column is asked for by its names joined with `|`, in any spelling.
 pub(crate) struct Table {
     header: Vec<String>,
@@ -81,6 +87,10 @@ impl Table {
         self.column(names).is_some()
     }
 
+    pub fn has_any_starting(&self, starts: &[&str]) -> bool {
+        self.header.iter().any(|name| starts.iter().any(|start| name.starts_with(start)))
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = Record<'_>> {
         self.rows.iter().map(|row| Record { table: self, row })
     }
@@ -94,7 +104,9 @@ pub(crate) struct Record<'a> {
 impl<'a> Record<'a> {
     /// `None` for an empty cell.
     pub fn get(&self, names: &str) -> Option<&'a str> {
-        self.row.cells.get(self.table.column(names)?).filter(|it| !it.is_empty())
+        let cell = self.row.cells.get(self.table.column(names)?).filter(|it| !it.is_empty())?;
+        // Our exports put an apostrophe before what a spreadsheet would run.
+        Some(cell.strip_prefix('\'').filter(|it| it.starts_with(['=', '+', '-', '@'])).unwrap_or(cell))
     }
 
     pub fn text(&self, names: &str) -> Parsed<&'a str> {
@@ -106,8 +118,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn whole(&self, names: &str) -> Parsed<u32> {
-        let whole = self.get(names).and_then(number).filter(|it| it.fract() == 0.0 && (0.0..1e9).contains(it));
-        whole.map(|it| it as u32).ok_or_else(|| self.expected("a whole number of 0 or more", names))
+        self.get(names).and_then(whole).ok_or_else(|| self.expected("a whole number of 0 or more", names))
     }
 
     fn expected(&self, what: &str, names: &str) -> String {

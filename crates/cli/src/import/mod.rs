@@ -1,17 +1,18 @@
 mod format;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use hypergrasp_import::job::{Job, Options};
 use hypergrasp_import::labels::{self, Labels};
-use hypergrasp_import::{Error, files_under, read_text};
+use hypergrasp_import::{Error, files_under, read_text, splits};
 use hypergrasp_tracks::{Recording, Segment};
 
 use self::format::Format;
+use crate::extract::footage::has_ending;
 use crate::files::{SCHEMA_FILE, TRACKS_SUFFIX, fill_folder, write_new};
 use crate::terminal::{note, progress};
 
@@ -37,7 +38,7 @@ pub struct Import {
     /// The picture's, where the files do not hold it
     #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = parse_size)]
     size: Option<[u32; 2]>,
-    /// Frames a second, where the files do not hold it [default: 30]
+    /// Frames a second [default: the files' own, or else 30]
     #[arg(long)]
     fps: Option<f64>,
     /// Of numbered classes or objects, in order: joined by commas, or a file with one a line
@@ -123,8 +124,12 @@ impl Import {
             self.format.read(&job, &self.source, &files)?;
             bar.finish_and_clear();
             let written = std::mem::take(&mut *written.lock().expect("no holder panics"));
-            for (name, rows) in labels.iter().filter(|it| !written.named.contains(it.0)) {
+            for (name, Labels { rows, .. }) in labels.iter().filter(|it| !written.named.contains(it.0)) {
                 job.skip(rows.len(), format!("labels for {name:?}, which is no recording's name"));
+            }
+            let texts = BTreeSet::from_iter(labels.values().flat_map(|it| &it.rows).map(|it| &it.0));
+            if BTreeSet::from_iter(texts.iter().map(|it| it.to_lowercase())).len() < texts.len() {
+                job.note("Some labels differ only in letter case, and are classes of their own; `check` lists them.");
             }
             job.remarks().into_iter().for_each(note);
             ensure!(written.recordings > 0, "found no recording of this format to import; unpack any archives first");
@@ -147,10 +152,12 @@ impl Import {
 
     fn options(&self) -> Result<Options> {
         let names = match self.names.as_deref() {
-            Some(file) if Path::new(file).is_file() => {
+            Some(file) if has_ending(file.as_ref(), &["yaml", "yml", "json"]) => {
+                bail!("--names: expected names joined by commas, or a text file with one a line")
+            }
+            Some(file) if Path::new(file).is_file() || has_ending(file.as_ref(), &["txt", "names", "csv"]) => {
                 read_text(file.as_ref())?.trim().lines().map(|it| it.trim().into()).collect()
             }
-            Some(file) if file.ends_with(".txt") => anyhow::bail!("--names: there is no file {file}"),
             list => list.iter().flat_map(|it| it.split(',')).map(|it| it.trim().into()).collect(),
         };
         Ok(Options {
@@ -189,31 +196,22 @@ impl Import {
     fn label(
         &self,
         job: &Job,
-        labels: &Labels,
+        labels: &BTreeMap<String, Labels>,
         [source, place]: [&Path; 2],
         recording: &mut Recording,
     ) -> Result<Option<String>, String> {
         if self.label_by_folder {
-            let class = self
-                .folders_above(source)
-                .iter()
-                .next()
-                .ok_or("--label-by-folder expects it in a folder that is named for its class")?;
-            recording.segments = vec![Segment {
-                end: recording.length,
-                label: Some(class.to_string_lossy().into()),
-                ..Segment::default()
-            }];
+            let mut folders = self.folders_above(source).iter().map(|it| it.to_string_lossy()).peekable();
+            recording.split = folders.next_if(|it| splits::parse(it).is_some()).and_then(|it| splits::parse(&it));
+            let class = folders.next().ok_or("--label-by-folder expects it in a folder that is named for its class")?;
+            recording.segments =
+                vec![Segment { end: recording.length, label: Some(class.into()), ..Segment::default() }];
         }
-        let own = [Some(place.as_os_str()), place.file_name(), source.file_name()]
-            .into_iter()
-            .flatten()
-            .map(|it| it.to_string_lossy().replace('\\', "/"));
-        let mut names = own
-            .chain(recording.video.clone())
-            .flat_map(|name| ["", ".mp4", ".mov", ".MP4", ".MOV", ".webm", ".avi"].map(|ending| name.clone() + ending));
-        let key = names.find(|name| labels.contains_key(name)).or(labels.contains_key("").then(String::new));
-        key.iter().for_each(|key| labels::apply(&labels[key], recording, job));
+        let own = [Some(place.as_os_str()), place.file_name(), source.file_name()].into_iter().flatten();
+        let names =
+            own.map(|it| it.to_string_lossy().into_owned()).chain(recording.video.clone()).chain([String::new()]);
+        let key = names.map(|it| labels::key(&it)).find(|key| labels.contains_key(key));
+        key.iter().for_each(|key| labels[key].apply(recording, job));
         Ok(key)
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Named;
-use crate::job::{Job, Parsed, last_number, stem};
+use crate::job::{Job, Parsed, last_number};
 use crate::sheet::{Seen, Sheet, checked_size, sized};
 use crate::{json, polygons};
 
@@ -35,6 +35,7 @@ struct Source {
     file_name: String,
     file_names: Vec<String>,
     video_id: Option<i64>,
+    frame_id: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -59,6 +60,28 @@ struct Annotation {
     segmentations: Vec<Value>,
 }
 
+#[derive(Default)]
+struct Video {
+    name: String,
+    size: Option<[u32; 2]>,
+    /// Those of a track's lists.
+    frames: Vec<u32>,
+    sheet: Sheet,
+}
+
+/// A picture's video and its frame, from names such as "clip/00005.jpg", "clip_5.png" and Roboflow's "clip-5_jpg.rf.3fa9.jpg".
+fn name_and_number(file: &str) -> (String, Option<u32>) {
+    let own = file.split_once(".rf.").or(file.rsplit_once('.')).map_or(file, |it| it.0);
+    let (name, number) = (
+        own.trim_end_matches(|it: char| !it.is_ascii_digit()).trim_end_matches(|it: char| it.is_ascii_digit()),
+        last_number(own),
+    );
+    let name = ["frame", "img", "image"]
+        .iter()
+        .fold(name.trim_end_matches(['_', '-']), |name, word| name.trim_end_matches(word));
+    (name.trim_end_matches(['/', '\\', '_', '-']).into(), number.filter(|&it| it < 10_000_000))
+}
+
 pub fn parse(text: &str, job: &Job) -> Parsed<Named> {
     let is_results = text.trim_start().starts_with('[');
     let file = if is_results {
@@ -73,35 +96,31 @@ pub fn parse(text: &str, job: &Job) -> Parsed<Named> {
     if !is_by_track && file.images.is_empty() {
         return Err("expected `videos` or `images`, which tell the order of the frames; a list of results for single pictures has neither".into());
     }
-    // By video: its name, size and frames.
-    let mut videos = BTreeMap::<(Option<i64>, String), (Option<[u32; 2]>, Vec<(&str, i64)>, Sheet)>::new();
-    let folder = |name: &str| name.rsplit_once(['/', '\\']).map_or(String::new(), |it| it.0.into());
-    for source in if is_by_track { &file.videos } else { &file.images } {
-        let key =
-            if is_by_track { (Some(source.id), String::new()) } else { (source.video_id, folder(&source.file_name)) };
-        let (size, frames, _) = videos.entry(key).or_default();
-        *size = Some(checked_size([source.width as u32, source.height as u32])?);
-        frames.extend(
-            source
-                .file_names
-                .iter()
-                .chain((!is_by_track).then_some(&source.file_name))
-                .map(|name| (name.as_str(), source.id)),
-        );
-    }
+    let mut videos = BTreeMap::<(Option<i64>, String), Video>::new();
     let mut images = BTreeMap::new();
-    for (key, (_, frames, sheet)) in &mut videos {
-        // Names may skip frames. Where they are not all different numbers, the order of the list holds.
-        let numbers = std::collections::BTreeSet::from_iter(
-            frames.iter().filter_map(|it| last_number(&stem(it.0.as_ref())).filter(|&it| it < 10_000_000)),
-        );
-        let frame_of = |place: usize, name: &str| {
-            last_number(&stem(name.as_ref())).filter(|_| numbers.len() == frames.len()).unwrap_or(place as u32)
-        };
-        let numbered = Vec::from_iter(frames.iter().enumerate().map(|(place, it)| frame_of(place, it.0)));
-        sheet.observed.extend(&numbered);
-        images.extend(frames.iter().zip(&numbered).map(|(it, &frame)| (it.1, (key.clone(), frame))));
-        frames.iter_mut().zip(numbered).for_each(|(it, frame)| it.1 = frame.into());
+    for source in if is_by_track { &file.videos } else { &file.images } {
+        let (name, number) = name_and_number(source.file_names.first().unwrap_or(&source.file_name));
+        let id = if is_by_track { Some(source.id) } else { source.video_id };
+        let key = (id, if id.is_some() { String::new() } else { name.clone() });
+        let video = videos.entry(key.clone()).or_insert(Video { name, ..Video::default() });
+        video.size = Some(checked_size([source.width as u32, source.height as u32])?);
+        if is_by_track {
+            // Names may skip frames. Where their numbers do not rise, the order of the list holds.
+            let numbers = source.file_names.iter().map(|it| name_and_number(it).1).collect::<Option<Vec<_>>>();
+            video.frames = numbers
+                .filter(|it| it.is_sorted_by(|a, b| a < b))
+                .unwrap_or((0..source.file_names.len() as u32).collect());
+            video.sheet.observed.extend(&video.frames);
+        } else {
+            let frame = source.frame_id.or(number).filter(|&frame| video.sheet.observed.insert(frame));
+            let unknown = || {
+                format!(
+                    "{:?}: expected a `frame_id`, or a frame's number of its own at the end of the name",
+                    source.file_name
+                )
+            };
+            images.insert(source.id, (key, frame.ok_or_else(unknown)?));
+        }
     }
     for (place, it) in file.annotations.iter().enumerate() {
         let named = file.categories.iter().find(|category| category.id == it.category_id);
@@ -110,7 +129,7 @@ pub fn parse(text: &str, job: &Job) -> Parsed<Named> {
             let image = (!is_by_track)
                 .then(|| images.get(&it.image_id).ok_or("its `image_id` is not among the images"))
                 .transpose()?;
-            let (size, frames, sheet) =
+            let Video { size, frames, sheet, .. } =
                 videos.entry(image.map_or((it.video_id, String::new()), |it| it.0.clone())).or_default();
             let given = [&it.track_id, &it.attributes["track_id"]].into_iter().find(|it| !it.is_null());
             let id = given
@@ -118,7 +137,7 @@ pub fn parse(text: &str, job: &Job) -> Parsed<Named> {
                     it.to_string().replace('"', "")
                 });
             for index in 0..it.segmentations.len().max(it.bboxes.len()).max(usize::from(!is_by_track)) {
-                let frame = image.map_or(frames.get(index).map_or(index as u32, |it| it.1 as u32), |it| it.1);
+                let frame = image.map_or(frames.get(index).copied().unwrap_or(index as u32), |it| it.1);
                 let (outline, rect) = (
                     it.segmentations.get(index).unwrap_or(&it.segmentation),
                     it.bboxes.get(index).copied().unwrap_or(it.bbox),
@@ -132,13 +151,9 @@ pub fn parse(text: &str, job: &Job) -> Parsed<Named> {
         add().map_err(|problem: String| format!("annotations[{place}]: {problem}"))?;
     }
     let count = videos.len();
-    let finish = |((id, _), (size, frames, sheet)): ((Option<i64>, _), (_, Vec<(&str, _)>, Sheet))| {
-        let name = frames
-            .first()
-            .map(|it| folder(it.0))
-            .filter(|it| !it.is_empty())
-            .or(id.filter(|_| count > 1).map(|id| format!("video {id}")));
-        Ok((name.unwrap_or_default(), sheet.finish(job, size, None)?))
+    let finish = |((id, _), Video { name, size, sheet, .. }): ((Option<i64>, _), _)| {
+        let numbered = id.filter(|_| count > 1 && name.is_empty()).map(|id| format!("video {id}"));
+        Ok((numbered.unwrap_or(name), sheet.finish(job, size, None)?))
     };
     videos.into_iter().map(finish).collect()
 }

@@ -64,8 +64,10 @@ pub fn parse(text: &str, job: &Job) -> Parsed<Named> {
             .take_while(|_| every > 1),
     );
 
-    sheet.observe_listed(meta("observed"));
-    let are_gaps_filled = meta("observed").is_none();
+    let observed = root.descendants().find(|it| it.has_tag_name("observed")).map(|it| it.text().unwrap_or_default());
+    sheet.observe_listed(observed);
+    let are_gaps_filled = observed.is_none();
+    job.skip(root.children().filter(|it| it.has_tag_name("tag")).count(), "tags; give labels with --labels");
 
     let mut ids = Vec::new();
     for (place, track) in tracks.into_iter().enumerate() {

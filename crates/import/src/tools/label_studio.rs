@@ -84,6 +84,7 @@ pub fn parse(text: &str, job: &Job) -> Parsed<Named> {
             add_track(&mut sheet, place + 1, track, size)
                 .map_err(|problem| format!("task {}, box {}: {problem}", number + 1, place + 1))?;
         }
+        sheet.length = labels.iter().flat_map(|it| &it.ranges).fold(sheet.length, |length, it| length.max(it.end));
         let mut recording = sheet.finish(job, Some(size), fps)?;
         // Another rate would put every box at another time.
         recording.fps = fps.unwrap_or(recording.fps);
@@ -100,11 +101,19 @@ pub fn parse(text: &str, job: &Job) -> Parsed<Named> {
             }));
         }
         let address = data.get("video").into_iter().chain(data.values()).find_map(Value::as_str);
-        recording.video = address.and_then(|it| it.rsplit(['/', '\\', '=']).next()).map(String::from);
+        recording.video =
+            address.and_then(|it| it.rsplit(['/', '\\', '=']).next()).map(without_prefix).map(String::from);
         found
             .push((recording.video.as_ref().map_or(format!("task {}", number + 1), |it| stem(it.as_ref())), recording));
     }
     Ok(found)
+}
+
+/// Label Studio puts eight hexadecimal digits before the name of an upload.
+fn without_prefix(name: &str) -> &str {
+    name.split_once('-')
+        .filter(|it| it.0.len() == 8 && it.0.bytes().all(|it| it.is_ascii_hexdigit()))
+        .map_or(name, |it| it.1)
 }
 
 fn add_track(sheet: &mut Sheet, number: usize, track: &Content, size: [u32; 2]) -> Parsed<()> {

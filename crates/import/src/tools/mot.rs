@@ -53,25 +53,29 @@ fn recording(text: &str, labels: &str, info: &str, job: &Job) -> Parsed<Recordin
     sheet.observe_listed(info.lines().find_map(|it| it.strip_prefix("observed=")));
     let rows = table::parse(text)?;
     // Any title and header have no number at their start.
-    for table::Row { line, cells } in rows.iter().skip_while(|row| table::number(&row.cells[0]).is_none()) {
-        let numbers =
-            cells.iter().filter(|it| !it.is_empty()).map(table::number).collect::<Option<Vec<_>>>().unwrap_or_default();
-        let [frame @ (1.0..), id, left, top, width, height, ref rest @ ..] = numbers[..] else {
+    let numbered = |row: &'_ table::Row| {
+        let filled = row.cells.len() - Vec::from_iter(&row.cells).iter().rev().take_while(|it| it.is_empty()).count();
+        let numbers = row.cells.iter().take(filled).map(table::number).collect::<Option<Vec<_>>>();
+        (row.line, table::whole(&row.cells[0]), numbers.unwrap_or_default())
+    };
+    let rows = Vec::from_iter(rows.iter().skip_while(|row| table::number(&row.cells[0]).is_none()).map(numbered));
+    // Nine columns are ground truth, unless the seventh is a score: some trackers write their classes there too, from 0.
+    let is_truth = rows.iter().all(|row| row.2.get(6).is_none_or(|&it| it == 0.0 || it == 1.0));
+    let first_class = i64::from(is_truth && !rows.iter().any(|row| matches!(row.2[..], [_, _, _, _, _, _, _, 0.0, _])));
+    for (line, frame, numbers) in &rows {
+        let (Some(frame @ 1..), &[_, id, left, top, width, height, ref rest @ ..]) = (*frame, &numbers[..]) else {
             return Err(format!("line {line}: expected the numbers frame (from 1), id, left, top, width and height"));
         };
-        let (class, score) = match *rest {
-            [0.0, _, _] => {
-                job.skip(1, "rows that are marked to be ignored");
-                continue;
-            }
-            [_, class @ (1.0..), _] => (Some(class as i64), None),
-            _ => (None, rest.first().filter(|it| (0.0..=1.0).contains(*it)).map(|&it| it as f32)),
-        };
+        if is_truth && matches!(rest, [0.0, _, _]) {
+            job.skip(1, "rows that are marked to be ignored");
+            continue;
+        }
+        let class = if let [_, class @ (0.0..), _] = *rest { Some(class as i64) } else { None };
+        let score =
+            rest.first().filter(|it| (0.0..=1.0).contains(*it) && !(is_truth && rest.len() == 3)).map(|&it| it as f32);
         let category = match class {
-            Some(class) => labels
-                .get(class as usize - 1)
-                .filter(|_| job.options.names.is_empty())
-                .map_or_else(|| job.name_of(class, 1, "class"), |&it| it.into()),
+            Some(class) => (labels.get((class - first_class) as usize).filter(|_| job.options.names.is_empty()))
+                .map_or_else(|| job.name_of(class, first_class, "class"), |&it| it.into()),
             None if id >= 0.0 => job.name_of(id as i64, 1, "thing"),
             None => "thing".into(),
         };
@@ -80,10 +84,10 @@ fn recording(text: &str, labels: &str, info: &str, job: &Job) -> Parsed<Recordin
             sized([left, top, width, height].map(|it| it as f32)),
         );
         sheet
-            .add([&id, &category], frame as u32 - 1, Seen { score, ..rect.into() })
+            .add([&id, &category], frame - 1, Seen { score, ..rect.into() })
             .map_err(|problem| format!("line {line}: {problem}"))?;
     }
-    if !rows.iter().any(|row| table::number(&row.cells[0]).is_some()) && info.is_empty() {
+    if rows.is_empty() && info.is_empty() {
         return Err("expected MOT rows of frame, id, left, top, width and height".into());
     }
     let size = setting("imWidth").zip(setting("imHeight")).map(|(width, height)| [width as u32, height as u32]);

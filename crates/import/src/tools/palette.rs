@@ -37,7 +37,9 @@ pub fn masks(bytes: &[u8], whole: Option<u32>) -> Parsed<([u32; 2], BTreeMap<u32
                 .map(|row| row.get(byte).map_or(0, |it| it >> shift & u8::MAX >> (8 - bits))),
         );
         for run in column.chunk_by(|a, b| a == b) {
-            let number = whole.or((run[0] != VOID).then_some(run[0].into())).filter(|_| run[0] != 0);
+            // White on black is one object.
+            let number = if run[0] == VOID { (kind == ColorType::Grayscale).then_some(1) } else { Some(run[0].into()) };
+            let number = whole.or(number).filter(|_| run[0] != 0);
             number.into_iter().for_each(|number| {
                 spans.entry(number).or_default().push(Span { x, top, bottom: top + run.len() as u32 })
             });
