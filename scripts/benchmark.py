@@ -59,7 +59,7 @@ def native(device: str, batch: int, rounds: int) -> None:
         print(f"| Tracks to hypergraphs, five simulated 1080p masks, 16 steps | {time:.2g} ms | | | under 10 ms |")
 
 
-def other_network(model: str, rounds: int) -> None:
+def other_network(model: str, rounds: int, compiled_presets: list[str]) -> None:
     ours: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     peers: defaultdict[tuple[str, str], defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for _ in range(rounds):
@@ -67,7 +67,8 @@ def other_network(model: str, rounds: int) -> None:
         for preset in ("default", "paper"):
             ours[preset, "train"].append(run[preset]["train_step_ms"])
             ours[preset, "predict"].append(run[preset]["predict_ms"])
-            for mode, options in {"eager": [], "compiled": ["--compile"]}.items():
+            for mode in ["eager", "compiled"] if preset in compiled_presets else ["eager"]:
+                options = ["--compile"] if mode == "compiled" else []
                 command = [sys.executable, "scripts/time_twins.py", json.dumps(run[preset]["sizes"]), *options]
                 for work, milliseconds, _unit in map(str.split, output(*command).splitlines()[-2:]):
                     peers[preset, work][mode].append(float(milliseconds))
@@ -104,6 +105,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=["cpu", "browser", "cuda", "composition", "skeleton"])
     parser.add_argument("--rounds", type=int, default=3)
+    slow = "the presets of the other two networks to run under torch.compile too, which takes minutes"
+    parser.add_argument("--compiled", nargs="*", default=["default", "paper"], help=slow)
     args = parser.parse_args()
     print("| Work | Hypergrasp | Peer | Ratio to the best | Target |\n|---|---|---|---|---|")
     if "cpu" in args.parts:
@@ -112,7 +115,7 @@ def main() -> None:
         browser(args.rounds)
     for model in ("composition", "skeleton"):
         if model in args.parts:
-            other_network(model, args.rounds)
+            other_network(model, args.rounds, args.compiled)
     if "cuda" in args.parts:
         for batch in (16, 256):
             native("cuda", batch, args.rounds)

@@ -97,7 +97,9 @@ impl Session {
             }
             Command::Files(files) => {
                 let (dropped, remarks) = Dropped::read(files).await?;
-                self.take(dropped).await.map(|()| self.state.problem.set(remarks))
+                self.take(dropped)
+                    .await
+                    .map(|()| self.state.problem.update(|said| *said = format!("{said} {remarks}").trim().into()))
             }
             Command::Made(dropped) => {
                 self.made = dropped.clip.clone();
