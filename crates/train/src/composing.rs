@@ -39,11 +39,13 @@ impl Composer {
         let is_rare = |&class: &usize| counts.get(classes[class].as_str()).copied().unwrap_or(0) < settings.rare_below;
         // The words of such a class would teach its twin's label as well as its own.
         let has_no_twin = |&class: &usize| phrases.words.iter().filter(|it| **it == phrases.words[class]).count() == 1;
+        let differ = |slot: usize| phrases.words.iter().any(|it| it[slot] != phrases.words[0][slot]);
+        let tells = Vec::from_iter((0..phrases.kinds.len()).map(differ));
+        // With labels of one word, a composed sample would only be a copy of a real one.
+        let can_compose = settings.weight > 0.0 && tells.iter().filter(|&&it| it).count() > 1;
         Self {
-            rare: (0..classes.len()).filter(is_rare).filter(has_no_twin).filter(|_| settings.weight > 0.0).collect(),
-            tells: (0..phrases.kinds.len())
-                .map(|slot| phrases.words.iter().any(|it| it[slot] != phrases.words[0][slot]))
-                .collect(),
+            rare: (0..classes.len()).filter(is_rare).filter(has_no_twin).filter(|_| can_compose).collect(),
+            tells,
             phrases: phrases.clone(),
             samples_a_clip: settings.samples as f64 / batch_size as f64,
             weight: settings.weight as f32,

@@ -56,10 +56,12 @@ fn is_view(name: &str, view: &str) -> bool {
 impl Lens {
     /// Of that view, in a calibration file.
     pub fn read(path: &Path, view: &str) -> Result<Option<Self>, Error> {
-        Ok(json::read::<Vec<BTreeMap<String, Self>>>(path)?
-            .into_iter()
-            .flat_map(BTreeMap::into_values)
-            .find(|it| is_view(&it.serial, view)))
+        #[derive(Deserialize)]
+        struct Mounted {
+            #[serde(rename = "Camera")]
+            lens: Lens,
+        }
+        Ok(json::read::<Vec<Mounted>>(path)?.into_iter().map(|it| it.lens).find(|it| is_view(&it.serial, view)))
     }
 
     /// A point in the camera's own frame. `None` behind it.
