@@ -46,8 +46,7 @@ pub fn read(path: &Path) -> Result<Contacts, Error> {
         let frame = |name| {
             // Data frames write whole numbers as 12.0, or 12,0.
             let text = cell(name).unwrap_or_default();
-            let number =
-                text.replace(',', ".").parse::<f64>().ok().filter(|&it| f64::from(it as u32) == it && it < 1e9);
+            let number = table::number(text).filter(|&it| f64::from(it as u32) == it && it < 1e9);
             number
                 .map(|it| it as u32)
                 .ok_or_else(|| problem(format!("expected a frame's number in `{name}`, found {text:?}")))

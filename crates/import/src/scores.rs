@@ -28,7 +28,7 @@ pub fn read(path: &Path, classes: &[String]) -> Result<ClassScores, Error> {
     for table::Row { line, cells } in rows {
         let number = |column: usize| {
             let text = cells.get(column).unwrap_or_default();
-            let parsed = text.replace(',', ".").parse::<f64>().ok().filter(|it| it.abs() < 1e30);
+            let parsed = table::number(text).filter(|it| it.abs() < 1e30);
             parsed.ok_or_else(|| {
                 Error::in_file(
                     path,
