@@ -78,6 +78,15 @@ fn skeletons_train_resume_fuse_and_convert_by_name() {
     );
     assert!(scratch.run_json("hypergrasp eval joint people --with motion.csv")["accuracy"].as_f64().unwrap() >= 0.9);
 
+    scratch.refuses("train people --init joint --config small.toml --out tuned", "`pose.input`");
+    scratch.edit(FIGURE, "upside-down.json", |file| {
+        let poses = file["tracks"][0]["keypoints"].as_array_mut().unwrap().iter_mut();
+        poses.flat_map(|pose| pose.as_array_mut().unwrap()).for_each(|it| it[1] = json!(-it[1].as_f64().unwrap()));
+    });
+    assert!(
+        predict("joint upside-down.json")["notes"].to_string().contains("+y was up") && alone["notes"] == json!([])
+    );
+
     // The same joints backwards, under a layout of one's own.
     let mut layout = GivenLayout::Named("nwucla20".into()).resolve().unwrap();
     layout.joints.reverse();

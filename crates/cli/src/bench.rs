@@ -45,6 +45,7 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self) -> Result<String> {
+        crate::allocator::keep_freed_memory();
         if let Some(folder) = &self.write_inputs {
             return write_inputs(folder);
         }
@@ -107,8 +108,7 @@ impl Bench {
         let (mut learner, loss, mut rng) =
             (Learner::new(weights, settings, device), Loss::new(settings, &card, &[]), Rng::with_seed(13));
         let (batch, rates) = (usize::from(self.batch), [3e-4, 1e-4]);
-        let loss_of =
-            |weights: &_, items: &[Item], device: &_, noise: &mut _| loss.of(weights, &show(items), device, noise);
+        let loss_of = |items: &[Item], job: &mut _| loss.of(&show(items), job);
         median_ms(|run| {
             Ok(block_on(ops::read(learner.step(
                 &items[run % BATCHES * batch..][..batch],

@@ -38,7 +38,7 @@ fn row(path: &Path, videos: &[PathBuf]) -> Result<Figure> {
     );
     let is_its = |it: &&PathBuf| {
         it.file_name() == stated
-            || it.file_stem() == Some(name.as_ref()) && has_ending(it, &["mp4", "mov", "webm", "mkv", "avi"])
+            || it.file_stem() == Some(name.as_ref()) && has_ending(it, &crate::extract::VIDEO_ENDINGS)
     };
     let video = beside.iter().find(|it| it.is_file()).or(videos.iter().find(is_its));
     let pictures = video.map(|video| pictures(video, &recording, &frames)).transpose()?.unwrap_or_default();

@@ -1,5 +1,6 @@
 //! The binaries `hypergrasp` and `train`. A command returns its result as text; progress and notes go to stderr.
 
+mod allocator;
 mod analysis;
 mod bench;
 mod check;
@@ -23,10 +24,6 @@ mod train;
 
 pub use terminal::finish;
 pub use train::Train;
-
-// A training step allocates megabytes at a time, which the system allocator would map and unmap at every step.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Recognises what hands do with objects in video, and shows why.
 #[derive(clap::Parser)]

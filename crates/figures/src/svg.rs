@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use hypergrasp_tracks::geometry::Point;
+pub use hypergrasp_tracks::markup::escape;
 
 pub const INK: &str = "currentColor";
 /// These keep a contrast of 3 to 1 on white and on the page's dark ground.
@@ -11,15 +12,6 @@ pub const LINES: [&str; 3] = [ACCENT, "#c96a12", "#7a8594"];
 /// Of a 12 pixel sans-serif, generously.
 pub const LETTER_WIDTH: f32 = 6.7;
 const MARGIN: f32 = 16.0;
-
-/// Users' names stay text. XML has no way to write most control characters.
-pub fn escape(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'), " ")
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-}
 
 /// To about this many pixels.
 pub fn shortened(text: &str, width: f32) -> String {

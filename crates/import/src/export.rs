@@ -2,12 +2,9 @@
 
 use std::fmt::Write;
 
+use hypergrasp_tracks::markup::escape;
 use hypergrasp_tracks::silhouette::Silhouette;
 use hypergrasp_tracks::{Recording, Rect, Segment};
-
-fn escaped(text: &str) -> String {
-    text.replace(char::is_control, " ").replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;")
-}
 
 /// Neither format has a place for these, so only our importers read them.
 fn observed(recording: &Recording) -> String {
@@ -36,7 +33,7 @@ pub fn cvat(recording: &Recording) -> String {
          <fps>{fps}</fps><observed>{}</observed><source>{}</source></meta>\n",
         length - 1,
         observed(recording),
-        escaped(recording.video.as_deref().unwrap_or_default())
+        escape(recording.video.as_deref().unwrap_or_default())
     );
     for (number, track) in tracks.iter().enumerate() {
         let masks =
@@ -44,9 +41,9 @@ pub fn cvat(recording: &Recording) -> String {
         let named = [("id", Some(&track.id)), ("role", track.role.as_ref())];
         let attributes: String = named
             .iter()
-            .filter_map(|(name, value)| Some(format!(r#"<attribute name="{name}">{}</attribute>"#, escaped((*value)?))))
+            .filter_map(|(name, value)| Some(format!(r#"<attribute name="{name}">{}</attribute>"#, escape((*value)?))))
             .collect();
-        let _ = writeln!(xml, r#"<track id="{number}" label="{}" source="manual">"#, escaped(&track.category));
+        let _ = writeln!(xml, r#"<track id="{number}" label="{}" source="manual">"#, escape(&track.category));
         for (index, (&frame, Rect { left, top, right, bottom })) in track.frames.iter().zip(&track.boxes).enumerate() {
             let (tag, place) = masks
                 .as_ref()

@@ -43,12 +43,14 @@ pub(crate) fn number(text: &str) -> Option<f64> {
 
 /// "1,000" is refused, since it may be one or a thousand.
 pub(crate) fn whole(text: &str) -> Option<u32> {
-    let is_ambiguous = text.split_once([',', '.']).is_some_and(|it| it.1.len() == 3);
+    let is_ambiguous = text.split_once([',', '.']).is_some_and(|it| it.1.len() == 3 && it.0 != "0");
     number(text).filter(|it| !is_ambiguous && it.fract() == 0.0 && (0.0..1e9).contains(it)).map(|it| it as u32)
 }
 
 /// Rows under a header. A column is asked for by its names joined with `|`, in any spelling.
 pub(crate) struct Table {
+    titles: csv::StringRecord,
+    /// The titles' letters.
     header: Vec<String>,
     rows: Vec<Row>,
 }
@@ -63,28 +65,51 @@ fn first(names: &str) -> &str {
 
 impl Table {
     pub fn new(text: &str, required: &[&str]) -> Parsed<Self> {
+        Self::with_any(text, &[required])
+    }
+
+    /// The header is the first row that has every column of one of these forms.
+    pub fn with_any(text: &str, forms: &[&[&str]]) -> Parsed<Self> {
         let mut rows = parse(text)?.into_iter();
-        let headed =
-            |row: Row| Self { header: row.cells.iter().map(|it| letters(it).collect()).collect(), rows: Vec::new() };
-        let table =
-            rows.by_ref().take(MOST_TITLE_ROWS).map(headed).find(|it| required.iter().all(|names| it.has(names)));
+        let headed = |Row { cells, .. }| Self {
+            header: cells.iter().map(|it| letters(it).collect()).collect(),
+            titles: cells,
+            rows: Vec::new(),
+        };
+        let fits = |table: &Self| forms.iter().any(|form| form.iter().all(|names| table.has(names)));
+        let listed = |form: &&[&str]| format!("{:?}", Vec::from_iter(form.iter().map(|it| first(it))));
         let missing =
-            || format!("expected a header with the columns {:?}", Vec::from_iter(required.iter().map(|it| first(it))));
-        let (header, rows) = (table.ok_or_else(missing)?.header, Vec::from_iter(rows));
+            || format!("expected a header with the columns {}", Vec::from_iter(forms.iter().map(listed)).join(" or "));
+        let Self { titles, header, .. } =
+            rows.by_ref().take(MOST_TITLE_ROWS).map(headed).find(fits).ok_or_else(missing)?;
+        let rows = Vec::from_iter(rows);
         match rows.iter().find(|row| row.cells.iter().skip(header.len()).any(|it| !it.is_empty())) {
             Some(Row { line, .. }) => Err(format!(
                 "line {line} has more cells than the header; if it has decimal commas, separate its cells by semicolons"
             )),
-            None => Ok(Self { header, rows }),
+            None => Ok(Self { titles, header, rows }),
         }
     }
 
-    fn column(&self, names: &str) -> Option<usize> {
+    pub fn column(&self, names: &str) -> Option<usize> {
         names.split('|').find_map(|name| self.header.iter().position(|it| it.chars().eq(letters(name))))
     }
 
     pub fn has(&self, names: &str) -> bool {
         self.column(names).is_some()
+    }
+
+    /// For a name that the user chose, in which more than the letters may count. The last such column, since ours come first.
+    pub fn column_titled(&self, name: &str) -> Option<usize> {
+        let is_alike = |title: &str| title.trim_start_matches('\'').to_lowercase() == name.to_lowercase();
+        let titles = Vec::from_iter(&self.titles);
+        titles.iter().rposition(|&title| title == name).or_else(|| titles.iter().rposition(|title| is_alike(title)))
+    }
+
+    /// The title of a column that is none of these.
+    pub fn stranger(&self, known: &[&str]) -> Option<&str> {
+        let is_known = |column| known.iter().any(|names| self.column(names) == Some(column));
+        self.titles.iter().enumerate().find(|&(column, title)| !title.is_empty() && !is_known(column)).map(|it| it.1)
     }
 
     pub fn has_any_starting(&self, starts: &[&str]) -> bool {
@@ -107,6 +132,10 @@ impl<'a> Record<'a> {
         let cell = self.row.cells.get(self.table.column(names)?).filter(|it| !it.is_empty())?;
         // Our exports put an apostrophe before what a spreadsheet would run.
         Some(cell.strip_prefix('\'').filter(|it| it.starts_with(['=', '+', '-', '@'])).unwrap_or(cell))
+    }
+
+    pub fn at(&self, column: usize) -> &'a str {
+        self.row.cells.get(column).unwrap_or_default()
     }
 
     pub fn text(&self, names: &str) -> Parsed<&'a str> {

@@ -51,7 +51,7 @@ pub enum AnyNetwork {
 }
 
 impl AnyNetwork {
-    /// Shares the tensors, so it is cheap enough to call at every training step.
+    /// Shares the tensors.
     pub fn new(card: &Card, weights: &Weights) -> Result<Self, Error> {
         Self::build(card, &mut Source::Given(weights))
     }
@@ -71,7 +71,7 @@ impl AnyNetwork {
             Design::Composition(phrases) => {
                 Self::Composition(composition::Network::build(card, phrases, source)?.into())
             }
-            Design::Skeleton(shape) => Self::Skeleton(skeleton::Network::build(card, *shape, source)?.into()),
+            Design::Skeleton(shape) => Self::Skeleton(skeleton::Network::build(card, *shape, source, None)?.into()),
         })
     }
 

@@ -67,7 +67,7 @@ fn check_both(device: &Device) {
         bones: vec![[1, 0], [2, 1], [3, 1], [4, 3], [5, 0], [6, 5]],
     };
     skeleton.encoder.body = Some(Body { layout, is_3d: true });
-    skeleton.encoder.posing = Some(Posing { input: PoseInput::Joint, normalised: false, people: 2 });
+    skeleton.encoder.posing = Some(Posing { input: PoseInput::Joint, normalised: false, people: 2, up: None });
     skeleton.encoder.settings.sampling.steps = 9;
     let start = AnyNetwork::fresh_weights(&skeleton, 0).unwrap()["stream0.block0.head1.learned"].clone();
     assert!(error(start, &fixture["nearest"]) < 1e-5);

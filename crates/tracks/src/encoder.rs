@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::require;
 use crate::layout::Body;
-use crate::poses::{MOST_PEOPLE, Poses, Posing};
+use crate::poses::{MOST_PEOPLE, Poses, Posing, Up};
 use crate::predicates::{Ruler, Scales, Units};
 use crate::sampling::Sampling;
 use crate::schema::{MAX_ROLES, MAX_TEMPLATES, Rule, canonical, endings};
@@ -166,8 +166,10 @@ impl Encoder {
             positions: self.settings.positions && clips.clone().any(Clip::has_positions),
             appearance_width: clips.clone().find_map(|clip| clip.appearance.as_ref()).map_or(0, |it| it.width),
         };
-        if let Some(posing) = &mut self.posing {
-            posing.people = clips.filter_map(|clip| Some(clip.poses.as_ref()?.people.len())).fold(1, usize::max);
+        if let Some((posing, body)) = self.posing.as_mut().zip(self.body.as_ref()) {
+            let people = clips.filter_map(|clip| Some(&clip.poses.as_ref()?.people));
+            posing.people = people.clone().map(|it| it.len()).fold(1, usize::max);
+            posing.up = Up::of(&body.layout, people.filter_map(|it| Some(&it.first()?.1[..])));
         }
         self
     }
@@ -268,6 +270,12 @@ impl Encoder {
         notes.dedup();
         if self.seen.positions && !clip.has_positions() {
             notes.push("The model was trained with 3D positions, and this clip has none.".into());
+        }
+        if let (Some(Posing { up: Some(usual), .. }), Some(body), Some(poses)) = (self.posing, &self.body, &clip.poses)
+            && let Some(up) =
+                Up::of(&body.layout, poses.people.iter().take(1).map(|it| &it.1[..])).filter(|&up| up != usual)
+        {
+            notes.push(format!("In training {usual} was up, and this trunk points along {up}. Unless the person is bent or lying, turn the keypoints."));
         }
         let mut hands = self.schema.roles_where(|rule| rule == Rule::Hand).peekable();
         if hands.peek().is_some()

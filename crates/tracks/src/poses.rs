@@ -5,16 +5,16 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{minus, norm};
-use crate::layout::{Body, Layout};
+use crate::layout::Body;
+pub use crate::normalising::Up;
+use crate::normalising::{centre_on_trunk, normalising};
 use crate::{Recording, Segment, Track};
 
 pub const MOST_PEOPLE: usize = 2;
-/// With lengths in these, a person is about two units tall.
-const BONES_IN_A_UNIT: f32 = 4.0;
 
-type Place = [f32; 3];
+pub(crate) type Place = [f32; 3];
 pub type Turn = [[f32; 3]; 3];
-const NO_TURN: Turn = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+pub(crate) const NO_TURN: Turn = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
 
 /// The four inputs of the paper's ensemble.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -29,9 +29,11 @@ pub enum PoseInput {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Posing {
     pub input: PoseInput,
-    /// Not in the paper: lengths are in bones, and in 3D the first person starts out facing the camera.
+    /// Not in the paper: it takes out the body's size and place, and in 3D the camera's direction.
     pub normalised: bool,
     pub people: usize,
+    /// In the training clips. `None` for a layout without a trunk, where y is taken for it.
+    pub up: Option<Up>,
 }
 
 #[derive(Debug, Clone)]
@@ -44,12 +46,12 @@ pub struct Poses {
     pub is_mirrored: bool,
 }
 
-fn mean(places: impl Iterator<Item = Place>) -> Place {
+pub(crate) fn mean(places: impl Iterator<Item = Place>) -> Place {
     let (sum, count) = places.fold(([0.0; 3], 0.0_f32), |(sum, count), it| (minus(sum, it.map(|it| -it)), count + 1.0));
     sum.map(|it| it / count.max(1.0))
 }
 
-fn turned(turn: &Turn, place: Place) -> Place {
+pub(crate) fn turned(turn: &Turn, place: Place) -> Place {
     turn.map(|row| row[0] * place[0] + row[1] * place[1] + row[2] * place[2])
 }
 
@@ -70,22 +72,6 @@ fn movement(places: &[Option<Place>], joints: usize) -> f32 {
         path().map(|place| norm(minus(place, centre))).sum::<f32>()
     };
     (0..joints).map(strays).sum()
-}
-
-/// Scales by the mean bone, and turns about the vertical, y, until the shoulders and the hips lie along x.
-fn normalising(Body { layout, is_3d }: &Body, places: &[Option<Place>]) -> Turn {
-    let frames = || places.chunks_exact(layout.joints.len());
-    let between = |pose: &[Option<Place>], [from, to]: [usize; 2]| Some(minus(pose[to]?, pose[from]?));
-    let lengths = frames()
-        .flat_map(|pose| layout.bones.iter().filter_map(move |&bone| between(pose, bone)))
-        .map(|it| [norm(it); 3]);
-    let unit = Some(BONES_IN_A_UNIT * mean(lengths)[0]).filter(|&unit| unit > 1e-9).unwrap_or(1.0);
-    let pair =
-        |part: &&str| Some([layout.index_of(&format!("left {part}"))?, layout.index_of(&format!("right {part}"))?]);
-    let pairs = Vec::from_iter(["shoulder", "hip"].iter().filter_map(pair).filter(|_| *is_3d));
-    let early = frames().take(frames().len().div_ceil(3));
-    let [x, _, z] = mean(early.flat_map(|pose| pairs.iter().filter_map(move |&pair| between(pose, pair))));
-    rotated(NO_TURN, 1, z.atan2(x)).map(|row| row.map(|it| it / unit))
 }
 
 impl Poses {
@@ -123,19 +109,17 @@ impl Poses {
         if let Some((_, first)) = people.first() {
             let spine = body.layout.index_of("spine middle").and_then(|joint| first[joint]);
             let origin = spine.unwrap_or_else(|| mean(first[..joints.len()].iter().flatten().copied()));
-            let turn = if posing.normalised { normalising(body, first) } else { NO_TURN };
-            people
-                .iter_mut()
-                .flat_map(|it| it.1.iter_mut().flatten())
-                .for_each(|place| *place = turned(&turn, minus(*place, origin)));
+            people.iter_mut().flat_map(|it| it.1.iter_mut().flatten()).for_each(|place| *place = minus(*place, origin));
         }
         let window = if posing.normalised { [0.0, 1.0] } else { [0.025, 0.975] };
         Self { people: people.into(), window, turn: NO_TURN, is_mirrored: false }
     }
 
     /// By person, step and joint. Whatever was not seen is zero.
-    pub fn sampled(&self, layout: &Layout, posing: Posing, steps: usize) -> Vec<Place> {
-        let joints = layout.joints.len();
+    pub fn sampled(&self, body: &Body, posing: Posing, steps: usize) -> Vec<Place> {
+        let (layout, joints) = (&body.layout, body.layout.joints.len());
+        let first = self.people.first().filter(|_| posing.normalised);
+        let normal = first.map_or(NO_TURN, |(_, places)| normalising(body, posing.up, places));
         let sources = if self.is_mirrored { layout.mirror_images() } else { (0..joints).collect() };
         let mut values = Vec::with_capacity(posing.people * steps * joints);
         for (_, places) in self.people.iter().take(posing.people) {
@@ -146,7 +130,8 @@ impl Poses {
                     ((start + (end - start) * (step as f32 + 0.5) / steps as f32) * frames as f32 - 0.5).max(0.0);
                 let [earlier, later] = [0, 1].map(|ahead| &places[(time as usize + ahead).min(frames - 1) * joints..]);
                 sampled.extend(sources.iter().map(|&joint| {
-                    let (from, to) = (earlier[joint].or(later[joint])?, later[joint].or(earlier[joint])?);
+                    let [from, to] = [earlier[joint].or(later[joint])?, later[joint].or(earlier[joint])?]
+                        .map(|it| turned(&normal, it));
                     let [x, y, z] = std::array::from_fn(|axis| from[axis] + (to[axis] - from[axis]) * time.fract());
                     Some(turned(&self.turn, [if self.is_mirrored { -x } else { x }, y, z]))
                 }));
@@ -159,6 +144,8 @@ impl Poses {
                     Some(minus(sampled[index]?, sampled[index / joints * joints + parents[index % joints]?]?))
                 };
                 sampled = (0..sampled.len()).map(bone).collect();
+            } else if posing.normalised {
+                centre_on_trunk(layout, &mut sampled);
             }
             if matches!(posing.input, PoseInput::JointMotion | PoseInput::BoneMotion) {
                 sampled = (0..sampled.len())

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hypergrasp_model::composition::Phrases;
 use hypergrasp_model::{Card, Design, Kind, TrainingData};
+use hypergrasp_tracks::poses::Posing;
 use hypergrasp_tracks::recording::Parts;
 use hypergrasp_tracks::{Encoder, Features, Target};
 
@@ -50,7 +51,13 @@ pub fn card_for(
     encoder.seen.positions &= settings.model != Kind::Hypergraph || settings.input.features == Features::Relative;
     if let Some(earlier) = inherited {
         encoder.seen.inherit(&earlier.seen);
-        encoder.posing = earlier.posing;
+        if encoder.posing.zip(earlier.posing).is_some_and(|(now, then)| now.people > then.people) {
+            return Err(Error::Data(
+                "the checkpoint reads one person, and these clips have two; train without --init".into(),
+            ));
+        }
+        // Which way is up is a fact of the data, and the rest is in the weights.
+        encoder.posing = earlier.posing.map(|it| Posing { up: encoder.posing.and_then(|it| it.up), ..it });
         // Its graph is in the shapes of its weights.
         if settings.model == Kind::Composition {
             encoder.seen.roles.clone_from(&earlier.seen.roles);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use burn::tensor::{Device, Tensor};
 use hypergrasp_model::ops::{self, Moments};
-use hypergrasp_model::{Kind, Weights};
+use hypergrasp_model::{Kind, Weights, skeleton};
 use rayon::prelude::*;
 
 use crate::optimiser::Optimiser;
@@ -15,10 +15,21 @@ const MIN_CLIPS_IN_A_SHARD: usize = 4;
 /// Batch norms and composition work within a shard.
 const MIN_CLIPS_THAT_MEET: usize = 16;
 
+/// One thread's part of a step.
+pub struct Job {
+    /// Leaves of its own, and so a graph of its own.
+    pub weights: Weights,
+    pub device: Device,
+    /// Of the skeleton network. The others have only one.
+    pub stream: usize,
+    pub noise: fastrand::Rng,
+}
+
 pub struct Learner {
     device: Device,
     optimiser: Optimiser,
     least_shard: usize,
+    streams: usize,
     pub(crate) weights: Weights,
     pub(crate) moments: BTreeMap<String, Moments>,
     pub(crate) steps_taken: usize,
@@ -38,6 +49,7 @@ impl Learner {
             device: device.clone(),
             optimiser: settings.optimiser,
             least_shard,
+            streams: settings.skeleton.map_or(1, |it| it.streams.kinds().len()),
             weights,
             moments,
             steps_taken: 0,
@@ -47,27 +59,34 @@ impl Learner {
 
     /// Learns from a batch, and returns its loss without reading it from the device.
     ///
-    /// `loss_of` gives the summed loss of some of the items under the weights that it is given, on that device.
+    /// `loss_of` gives the summed loss of some of the items.
     pub fn step<Item: Sync>(
         &mut self,
         items: &[Item],
-        loss_of: impl Fn(&Weights, &[Item], &Device, &mut fastrand::Rng) -> Result<Tensor<1>, Error> + Sync,
+        loss_of: impl Fn(&[Item], &mut Job) -> Result<Tensor<1>, Error> + Sync,
         [learning_rate, weight_decay]: [f32; 2],
         rng: &mut fastrand::Rng,
     ) -> Result<Tensor<2>, Error> {
         let shards = (items.len() / self.least_shard).clamp(1, self.shards);
-        let shards: Vec<_> = items.chunks(items.len().div_ceil(shards)).map(|shard| (shard, rng.fork())).collect();
-        let differentiate = |(shard, mut noise): (&[Item], fastrand::Rng)| {
-            // Each thread has leaves of its own, and so a graph of its own.
-            let leaves: Weights =
-                self.weights.iter().map(|(name, it)| (name.clone(), it.clone().autodiff().require_grad())).collect();
-            let loss = loss_of(&leaves, shard, &self.device.clone().autodiff(), &mut noise)? / items.len() as f32;
+        let shards = items.chunks(items.len().div_ceil(shards));
+        let jobs = shards.flat_map(|shard| (0..self.streams).map(move |stream| (shard, stream)));
+        let jobs: Vec<_> = jobs.map(|(shard, stream)| (shard, stream, rng.fork())).collect();
+        let threads_a_job = rayon::current_num_threads() / jobs.len();
+        let differentiate = |(shard, stream, noise): (&[Item], usize, fastrand::Rng)| {
+            let own =
+                self.weights.iter().filter(|it| self.streams == 1 || skeleton::Network::is_of_stream(it.0, stream));
+            let weights = own.map(|(name, it)| (name.clone(), it.clone().autodiff().require_grad())).collect();
+            let mut job = Job { weights, device: self.device.clone().autodiff(), stream, noise };
+            let loss = loss_of(shard, &mut job)? / (items.len() * self.streams) as f32;
             let mut gradients = loss.backward();
             let gradient = |(name, leaf): (String, Tensor<2>)| Some((name, leaf.grad_remove(&mut gradients)?));
-            let gradients: Weights = leaves.into_iter().filter_map(gradient).collect();
+            let gradients: Weights = job.weights.into_iter().filter_map(gradient).collect();
             Ok::<_, Error>((loss.without_autodiff().reshape([1, 1]), gradients))
         };
-        let results: Vec<_> = self.on_threads(shards, differentiate).into_iter().collect::<Result<_, _>>()?;
+        let results: Vec<_> = self
+            .on_threads(jobs, |job| ops::with_threads(threads_a_job, || differentiate(job)))
+            .into_iter()
+            .collect::<Result<_, _>>()?;
         let (losses, mut gradients): (Vec<_>, Vec<_>) = results.into_iter().unzip();
 
         self.steps_taken += 1;
@@ -94,6 +113,11 @@ impl Learner {
 
     /// GPU work stays on the calling thread.
     fn on_threads<T: Send, U: Send>(&self, jobs: Vec<T>, work: impl Fn(T) -> U + Send + Sync) -> Vec<U> {
-        if self.shards > 1 { jobs.into_par_iter().map(work).collect() } else { jobs.into_iter().map(work).collect() }
+        // Even one job runs in the pool, from where its products reach the other threads soonest.
+        if self.shards > 1 {
+            rayon::scope(|_| jobs.into_par_iter().map(work).collect())
+        } else {
+            jobs.into_iter().map(work).collect()
+        }
     }
 }

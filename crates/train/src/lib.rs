@@ -22,7 +22,7 @@ mod validation;
 pub mod variants;
 
 pub use card::card_for;
-pub use learner::Learner;
+pub use learner::{Job, Learner};
 pub use lessons::Shown;
 pub use loss::Loss;
 pub use settings::Settings;

@@ -1,14 +1,13 @@
 //! What training makes small, summed over some clips.
 
+use burn::tensor::Tensor;
 use burn::tensor::activation::log_softmax;
-use burn::tensor::{Device, Tensor};
-use fastrand::Rng;
-use hypergrasp_model::skeleton::Statistics;
-use hypergrasp_model::{AnyNetwork, Batch, Card, Design, Dimensions, Layout, Weights, composition, ops};
+use hypergrasp_model::skeleton::{self, Statistics};
+use hypergrasp_model::{Batch, Card, Design, Dimensions, Layout, Network, composition, ops};
 
 use crate::composing::Composer;
 use crate::data::{Example, class_counts};
-use crate::{Error, Settings, Shown};
+use crate::{Error, Job, Settings, Shown};
 
 pub struct Loss {
     card: Card,
@@ -48,10 +47,11 @@ impl Loss {
         )
     }
 
-    pub fn of(&self, weights: &Weights, shown: &Shown, device: &Device, noise: &mut Rng) -> Result<Tensor<1>, Error> {
+    pub fn of(&self, shown: &Shown, Job { weights, device, stream, noise }: &mut Job) -> Result<Tensor<1>, Error> {
         let (clips, classes) = (Vec::from_iter(&shown.clips), &shown.classes);
-        match AnyNetwork::new(&self.card, weights)? {
-            AnyNetwork::Hypergraph(network) => {
+        match &self.card.design {
+            Design::Hypergraph => {
+                let network = Network::new(self.card.architecture, &self.dimensions, weights)?;
                 let output = network.forward(
                     &Batch::new(&shown.graphs, &self.dimensions, Layout::best_for(device), device)?,
                     Some(noise),
@@ -65,7 +65,8 @@ impl Loss {
                 Ok(misfit + (output.within_step * ops::matrix(costs, [output.slots.len(), 1], device)).sum())
             }
             // L = L_d + λ L_c
-            AnyNetwork::Composition(network) => {
+            Design::Composition(phrases) => {
+                let network = composition::Network::new(&self.card, phrases, weights)?;
                 let features =
                     network.decompose(&composition::Batch::new(&self.card.encoder, &clips, device)?, Some(noise));
                 let (misfit, composer) = (
@@ -84,10 +85,9 @@ impl Loss {
                 Ok(misfit + self.misfit(network.classify(lent.collect()), &composed) * weight)
             }
             // Each stream answers for itself.
-            AnyNetwork::Skeleton(network) => {
-                let streams = network.forward(&network.input(&clips, device), Statistics::OfBatch);
-                let count = streams.len();
-                Ok(self.misfit(Tensor::cat(streams, 0), &classes.repeat(count)) / count as f32)
+            Design::Skeleton(shape) => {
+                let network = skeleton::Network::one_stream(&self.card, *shape, weights, *stream)?;
+                Ok(self.misfit(network.forward(&network.input(&clips, device), Statistics::OfBatch).remove(0), classes))
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::data::Example;
 use crate::lessons::Lessons;
 use crate::loss::{cross_entropy, smoothed_target};
 use crate::metrics::Answer;
-use crate::{Epoch, Error, Learner, Settings};
+use crate::{Epoch, Error, Job, Learner, Settings};
 
 pub struct ProbeClips {
     pub examples: Vec<Example>,
@@ -33,7 +33,7 @@ pub fn probe(settings: &Settings, card: &Card, mut sets: [ProbeClips; 3]) -> Res
     let logits_of = |weights: &Weights, clips: &ProbeClips| -> Vec<Vec<f32>> {
         clips.features.iter().map(|row| ops::host_values(&forward(weights, &[row], &device))).collect()
     };
-    let loss_of = |weights: &Weights, items: &[(usize, u64)], device: &Device, _: &mut Rng| {
+    let loss_of = |items: &[(usize, u64)], Job { weights, device, .. }: &mut Job| {
         let class = |index: usize| card.classes.partition_point(|class| *class < training.examples[index].label);
         let targets =
             items.iter().flat_map(|it| smoothed_target(class(it.0), classes, settings.label_smoothing as f32));

@@ -14,7 +14,7 @@ use crate::posing::PoseSettings;
 use crate::{Error, KeepBy};
 
 /// By [`Kind`].
-const CLIPS_TO_SHOW: [usize; 3] = [160_000, 80_000, 280_000];
+const CLIPS_TO_SHOW: [usize; 3] = [160_000, 80_000, 160_000];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -119,7 +119,8 @@ impl Settings {
 
     /// An encoder for reading training data, which has these keypoints if any.
     pub fn encoder(&self, schema: Schema, body: Option<Body>) -> Encoder {
-        let posing = self.pose.map(|it| Posing { input: it.input, normalised: it.normalised, people: MOST_PEOPLE });
+        let posing =
+            self.pose.map(|it| Posing { input: it.input, normalised: it.normalised, people: MOST_PEOPLE, up: None });
         let body = body.filter(|it| posing.is_some() || self.model == Kind::Composition && it.is_3d);
         Encoder { body, posing, ..Encoder::new(schema, self.input) }
     }

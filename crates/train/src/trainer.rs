@@ -114,9 +114,7 @@ impl Trainer {
         // Hyperedges cost nothing until the network beats chance. Or on a hard task every gate would close for good.
         let learned = self.history.last().map_or(0.0, |epoch| 1.0 - epoch.loss / (self.card.classes.len() as f64).ln());
         self.loss.sparsity = (self.settings.sparsity * learned.max(0.0).powi(2)) as f32;
-        let loss_of = |weights: &Weights, items: &[_], device: &Device, noise: &mut Rng| {
-            self.loss.of(weights, &self.lessons.prepare(&self.training, items), device, noise)
-        };
+        let loss_of = |items: &[_], job: &mut _| self.loss.of(&self.lessons.prepare(&self.training, items), job);
         let mean = self.learner.step(items, loss_of, [rate, self.settings.weight_decay as f32], &mut lap.rng)?;
         lap.summed_loss = lap.summed_loss + mean * items.len() as f32;
         lap.steps_done += 1;

@@ -20,7 +20,7 @@ use crate::files::{TRACKS_SUFFIX, write_result};
 use crate::terminal::{note, progress};
 use footage::{Footage, has_ending, pictures_in};
 
-const VIDEO_ENDINGS: [&str; 11] = ["mp4", "mov", "m4v", "mkv", "webm", "avi", "mpg", "mpeg", "mts", "wmv", "3gp"];
+pub const VIDEO_ENDINGS: [&str; 11] = ["mp4", "mov", "m4v", "mkv", "webm", "avi", "mpg", "mpeg", "mts", "wmv", "3gp"];
 const PROMPTS_SUFFIX: &str = ".prompts.json";
 
 /// Follows prompted hands and things through a video with SAM 2, and writes their tracks

@@ -85,6 +85,7 @@ fn parse_shard(text: &str) -> Result<[usize; 2], &'static str> {
 
 impl Study {
     pub fn run(self) -> Result<String> {
+        crate::allocator::keep_freed_memory();
         let found = self.device.open()?;
         let design = self.design()?;
         let jobs = design.jobs();

@@ -56,6 +56,7 @@ pub struct Train {
 
 impl Train {
     pub fn run(self) -> Result<String> {
+        crate::allocator::keep_freed_memory();
         let started = Instant::now();
         let saved = if self.resume { RunFolder::saved_record(&self.out)? } else { None };
         RunFolder::check_free(&self.out, saved.is_some() || self.overwrite)?;

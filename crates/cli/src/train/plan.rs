@@ -99,12 +99,12 @@ impl Plan {
         let network = start.map(|card| (card.architecture, card.encoder.settings, shape(card)));
         if let (Some(network), None) = (network, saved) {
             (settings.architecture, settings.input, settings.skeleton) = network;
+            if let Some((pose, posing)) = settings.pose.as_mut().zip(start.and_then(|card| card.encoder.posing)) {
+                (pose.input, pose.normalised) = (posing.input, posing.normalised);
+            }
         }
         if let Some(path) = &flags.config {
             settings = settings.overridden(&read_text(path)?).with_context(|| path.display().to_string())?;
-        }
-        if let Some((pose, posing)) = settings.pose.as_mut().zip(start.and_then(|card| card.encoder.posing)) {
-            (pose.input, pose.normalised) = (posing.input, posing.normalised);
         }
         settings.epochs = flags.epochs.or(settings.epochs);
         let is_named = |part: &Target| flags.target.as_deref() == Some(part.name());
@@ -126,6 +126,11 @@ impl Plan {
             ensure!(
                 fits,
                 "--init takes `architecture`, `input` and `skeleton` from its checkpoint; remove them from --config"
+            );
+            ensure!(
+                settings.pose.map(|it| (it.input, it.normalised))
+                    == card.encoder.posing.map(|it| (it.input, it.normalised)),
+                "--init takes `pose.input` and `pose.normalised` from its checkpoint; remove them from --config"
             );
             let Schema { roles, templates, .. } = &card.encoder.schema;
             ensure!(*roles == schema.roles, "--init needs the roles of its checkpoint; give its schema with --schema");

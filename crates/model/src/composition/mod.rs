@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::blocks::{Embedding, Linear, Mlp};
 use crate::ops::{self, Activation};
 use crate::weights::Source;
-use crate::{Card, Error, best_class, softmax};
+use crate::{Card, Error, Weights, best_class, softmax};
 use decomposition::Decomposition;
 use messages::Messages;
 
@@ -96,6 +96,10 @@ pub struct Network {
 }
 
 impl Network {
+    pub fn new(card: &Card, phrases: &Phrases, weights: &Weights) -> Result<Self, Error> {
+        Self::build(card, phrases, &mut Source::Given(weights))
+    }
+
     pub(crate) fn build(card: &Card, phrases: &Phrases, source: &mut Source) -> Result<Self, Error> {
         let (graph, width, encoder) = (card.encoder.graph(), card.architecture.width, &card.encoder);
         let is_whole =

@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 
 use super::kernel::Record;
 use super::simd::{add_scaled, vectorised};
-use super::{Kernel, Matrix, is_cpu};
+use super::{Gather, Kernel, Matrix, is_cpu};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Axis {
@@ -22,7 +22,7 @@ impl Axis {
 
 /// The axis must lie within a row.
 pub fn mean_over(input: &Tensor<2>, axis: Axis) -> Tensor<2> {
-    if is_cpu(&input.device()) { Mean(axis).run(&[input]) } else { plain_mean(input, axis) }
+    if is_cpu(&input.device()) { Mean(axis).run(input) } else { plain_mean(input, axis) }
 }
 
 pub(super) fn plain_mean(input: &Tensor<2>, axis: Axis) -> Tensor<2> {
@@ -51,29 +51,35 @@ fn summed(input: &Matrix, Axis { length, inner }: Axis, scale: f32) -> Matrix {
     Matrix::new(sums, input.rows, input.columns / length)
 }
 
-fn repeated(values: &[f32], like: &Matrix, Axis { length, inner }: Axis) -> Matrix {
-    let mut output = Vec::with_capacity(values.len() * length);
-    for run in values.chunks_exact(inner) {
+fn repeated(input: &Matrix, Axis { length, inner }: Axis) -> Matrix {
+    let mut output = Vec::with_capacity(input.values().len() * length);
+    for run in input.values().chunks_exact(inner) {
         let (start, end) = (output.len(), output.len() + length * inner);
         output.extend_from_slice(run);
         while output.len() < end {
             output.extend_from_within(start..start + (output.len() - start).min(end - output.len()));
         }
     }
-    Matrix::new(output, like.rows, like.columns * length)
+    Matrix::new(output, input.rows, input.columns * length)
 }
 
 #[derive(Debug)]
 struct Mean(Axis);
 
-impl Kernel for Mean {
-    fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
-        (summed(&inputs[0], self.0, (self.0.length as f32).recip()), Vec::new())
+impl Gather for Mean {
+    fn forward(&self, input: &Matrix) -> Matrix {
+        summed(input, self.0, (self.0.length as f32).recip())
     }
 
-    fn backward(&self, _: &Record, gradient: Matrix, _: &[bool]) -> Vec<Option<Matrix>> {
-        let shares = Vec::from_iter(gradient.values().iter().map(|slope| slope / self.0.length as f32));
-        vec![Some(repeated(&shares, &gradient, self.0))]
+    fn scatter(&self, gradient: &Matrix, sum: &mut [f32]) {
+        let Axis { length, inner } = self.0;
+        vectorised!(for (block, slopes) in
+            sum.chunks_exact_mut(length * inner).zip(gradient.values().chunks_exact(inner))
+        {
+            for run in block.chunks_exact_mut(inner) {
+                add_scaled(run, (length as f32).recip(), slopes);
+            }
+        });
     }
 }
 
@@ -81,8 +87,11 @@ impl Kernel for Mean {
 struct Spread(Axis);
 
 impl Kernel for Spread {
+    const NEEDS_INPUTS: bool = false;
+    const NEEDS_OUTPUT: bool = false;
+
     fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
-        (repeated(inputs[0].values(), &inputs[0], self.0), Vec::new())
+        (repeated(&inputs[0], self.0), Vec::new())
     }
 
     fn backward(&self, _: &Record, gradient: Matrix, _: &[bool]) -> Vec<Option<Matrix>> {
@@ -101,7 +110,7 @@ pub struct Taps {
 
 impl Taps {
     pub fn of(self, input: &Tensor<2>) -> Tensor<2> {
-        if is_cpu(&input.device()) { self.run(&[input]) } else { self.plain(input) }
+        if is_cpu(&input.device()) { self.run(input) } else { self.plain(input) }
     }
 
     fn kept(&self) -> usize {
@@ -143,26 +152,25 @@ impl Taps {
     }
 }
 
-impl Kernel for Taps {
-    fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
-        let (values, rows) = (inputs[0].values(), inputs[0].rows * self.offsets.len());
-        let columns = inputs[0].columns * self.kept() / self.axis.length;
+impl Gather for Taps {
+    fn forward(&self, input: &Matrix) -> Matrix {
+        let (values, rows) = (input.values(), input.rows * self.offsets.len());
+        let columns = input.columns * self.kept() / self.axis.length;
         let mut output = vec![0.0; rows * columns];
         vectorised!(self.each_run(
             values.len(),
             #[inline(always)]
             |to, from, count| add_scaled(&mut output[to..to + count], 1.0, &values[from..])
         ));
-        (Matrix::new(output, rows, columns), Vec::new())
+        Matrix::new(output, rows, columns)
     }
 
-    fn backward(&self, Record { inputs, .. }: &Record, gradient: Matrix, _: &[bool]) -> Vec<Option<Matrix>> {
-        let (mut sums, slopes) = (inputs[0].zeroed(), gradient.values());
+    fn scatter(&self, gradient: &Matrix, sum: &mut [f32]) {
+        let slopes = gradient.values();
         vectorised!(self.each_run(
-            sums.len(),
+            sum.len(),
             #[inline(always)]
-            |to, from, count| add_scaled(&mut sums[from..from + count], 1.0, &slopes[to..])
+            |to, from, count| add_scaled(&mut sum[from..from + count], 1.0, &slopes[to..])
         ));
-        vec![Some(inputs[0].like(sums))]
     }
 }

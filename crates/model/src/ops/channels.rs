@@ -3,9 +3,10 @@
 use burn::tensor::Tensor;
 
 use super::kernel::Record;
-use super::product::{View, add_product, append_product};
-use super::simd::{sum_over, vectorised};
-use super::{Activation, Kernel, Matrix, is_cpu};
+use super::long_rows::add_dots;
+use super::product::{View, append_product};
+use super::simd::{add_scaled, append, long_sum, vectorised};
+use super::{Activation, Gather, Kernel, Matrix, is_cpu};
 
 const EPSILON: f32 = 1e-5;
 
@@ -33,23 +34,26 @@ struct Product {
 }
 
 impl Product {
-    /// The matrices that a right side, or a gradient, stands for.
-    fn blocks<'a>(&self, whole: &'a Matrix, left: &Matrix) -> impl Iterator<Item = View<'a>> + use<'a> {
+    /// The matrices that a right side, or a gradient, stands for, each with the length of its rows.
+    fn blocks<'a>(&self, whole: &'a Matrix, left: &Matrix) -> impl Iterator<Item = (&'a [f32], usize)> + use<'a> {
         let (size, columns) = if self.by_row {
             (whole.columns, whole.columns / left.rows)
         } else {
             (whole.values().len(), whole.columns)
         };
-        whole.values().chunks_exact(size).map(move |block| View::new(block, columns))
+        whole.values().chunks_exact(size).map(move |block| (block, columns))
     }
 }
 
 impl Kernel for Product {
+    const NEEDS_OUTPUT: bool = false;
+
     fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
         let (left, right) = (&inputs[0], &inputs[1]);
         let rows = if self.by_row { right.rows } else { left.rows };
         let (mut output, factor) = (Vec::with_capacity(rows * right.columns), View::new(left.values(), left.columns));
-        self.blocks(right, left).for_each(|block| append_product(&mut output, factor, block));
+        self.blocks(right, left)
+            .for_each(|(block, columns)| append_product(&mut output, factor, View::new(block, columns)));
         vectorised!(for (row, bias) in
             output.chunks_exact_mut(right.columns).zip(inputs.get(2).map_or(&[][..], Matrix::values))
         {
@@ -60,14 +64,14 @@ impl Kernel for Product {
 
     fn backward(&self, Record { inputs, .. }: &Record, gradient: Matrix, wanted: &[bool]) -> Vec<Option<Matrix>> {
         let (left, right) = (&inputs[0], &inputs[1]);
-        let (mut of_left, mut of_right) = (Vec::new(), Vec::with_capacity(right.values().len()));
-        for (slopes, block) in self.blocks(&gradient, left).zip(self.blocks(right, left)) {
-            wanted[0].then(|| add_product(&mut of_left, slopes, block.transposed()));
-            wanted[1]
-                .then(|| append_product(&mut of_right, View::new(left.values(), left.columns).transposed(), slopes));
+        let (mut of_left, mut of_right) = (left.zeroed(), Vec::with_capacity(right.values().len()));
+        let factor = View::new(left.values(), left.columns).transposed();
+        for ((slopes, columns), (block, _)) in self.blocks(&gradient, left).zip(self.blocks(right, left)) {
+            wanted[0].then(|| add_dots(&mut of_left, slopes, block, columns));
+            wanted[1].then(|| append_product(&mut of_right, factor, View::new(slopes, columns)));
         }
         let of_bias = inputs.get(2).map(|bias| {
-            bias.like(gradient.each_row().map(|row| vectorised!(sum_over(row, row, |it, _| it))).collect())
+            bias.like(gradient.each_row().map(|row| vectorised!(long_sum(row, row, |it, _| it))).collect())
         });
         vec![wanted[0].then(|| left.like(of_left)), wanted[1].then(|| right.like(of_right)), of_bias]
     }
@@ -86,8 +90,8 @@ pub fn statistics(input: &Tensor<2>) -> [Tensor<2>; 2] {
 
 #[inline(always)]
 fn moments(row: &[f32]) -> (f32, f32) {
-    let mean = sum_over(row, row, |it, _| it) / row.len() as f32;
-    (mean, sum_over(row, row, |it, _| (it - mean) * (it - mean)) / row.len() as f32)
+    let mean = long_sum(row, row, |it, _| it) / row.len() as f32;
+    (mean, long_sum(row, row, |it, _| (it - mean) * (it - mean)) / row.len() as f32)
 }
 
 /// activation(BatchNorm(input) + addend). The inputs are that, a column of gains, one of shifts, and any addend.
@@ -115,8 +119,8 @@ impl Kernel for BatchNorm {
     fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
         let (input, gains, shifts) = (&inputs[0], inputs[1].values(), inputs[2].values());
         let stored = self.stored.as_ref().map(|it| it.each_ref().map(Matrix::of));
-        let (mut output, mut saved) = (input.zeroed(), Vec::new());
-        for (index, (row, output)) in input.each_row().zip(output.chunks_exact_mut(input.columns)).enumerate() {
+        let (mut output, mut saved) = (Vec::with_capacity(input.values().len()), Vec::new());
+        for (index, row) in input.each_row().enumerate() {
             vectorised!({
                 let (mean, variance) = match &stored {
                     Some([means, variances]) => (means.values()[index], variances.values()[index]),
@@ -124,38 +128,51 @@ impl Kernel for BatchNorm {
                 };
                 let scale = (variance + EPSILON).sqrt().recip();
                 let (gain, shift) = (scale * gains[index], shifts[index]);
-                output.iter_mut().zip(row).for_each(|(output, value)| *output = (value - mean) * gain + shift);
-                if let Some(addend) = inputs.get(3) {
-                    output
-                        .iter_mut()
-                        .zip(&addend.values()[index * input.columns..])
-                        .for_each(|(output, it)| *output += it);
+                let normed = row.iter().map(move |value| (value - mean) * gain + shift);
+                match inputs.get(3).map(|addend| &addend.values()[index * input.columns..]) {
+                    Some(addend) => append(&mut output, normed.zip(addend).map(|(value, addend)| value + addend)),
+                    None => append(&mut output, normed),
                 }
                 saved.extend([mean, scale]);
             });
-            self.then.apply(output);
+            self.then.apply(&mut output[index * input.columns..]);
         }
         (input.like(output), saved)
     }
 
-    fn backward(&self, Record { inputs, output, saved }: &Record, gradient: Matrix, _: &[bool]) -> Vec<Option<Matrix>> {
+    fn backward(
+        &self,
+        Record { inputs, output, saved }: &Record,
+        mut gradient: Matrix,
+        _: &[bool],
+    ) -> Vec<Option<Matrix>> {
         assert!(self.stored.is_none(), "training uses the batch's own statistics");
-        let (input, gains, gradient) = (&inputs[0], &inputs[1], self.then.slopes(gradient, output));
-        let (mut of_input, mut of_gain, mut of_shift) = (input.zeroed(), Vec::new(), Vec::new());
-        let rows = input.each_row().zip(gradient.each_row()).zip(of_input.chunks_exact_mut(input.columns));
-        vectorised!(for (((row, slopes), of_input), (&[mean, scale], gain)) in
+        let (input, gains) = (&inputs[0], &inputs[1]);
+        let (mut of_gain, mut of_shift, mut of_addend) = (Vec::new(), Vec::new(), Vec::new());
+        of_addend.reserve(inputs.get(3).map_or(0, |it| it.values().len()));
+        // A row goes through every stage while it is in the caches, and ends as the input's gradient.
+        let rows = input.each_row().zip(output.each_row()).zip(gradient.values_mut().chunks_exact_mut(input.columns));
+        for (((row, output), slopes), (&[mean, scale], &gain)) in
             rows.zip(saved.as_chunks().0.iter().zip(gains.values()))
         {
-            let (total, along) =
-                (sum_over(slopes, slopes, |it, _| it), scale * sum_over(slopes, row, |slope, it| slope * (it - mean)));
-            let [level, tilt] = [total, along * scale].map(|it| it / row.len() as f32);
-            for ((of_input, slope), value) in of_input.iter_mut().zip(slopes).zip(row) {
-                *of_input = gain * scale * (slope - level - tilt * (value - mean));
-            }
-            of_gain.push(along);
-            of_shift.push(total);
-        });
-        [input.like(of_input), gains.like(of_gain), gains.like(of_shift), gradient].map(Some).to_vec()
+            self.then.step_back(slopes, output);
+            inputs.get(3).inspect(|_| of_addend.extend_from_slice(slopes));
+            vectorised!({
+                let (total, along) = (
+                    long_sum(slopes, slopes, |it, _| it),
+                    scale * long_sum(slopes, row, move |slope, it| slope * (it - mean)),
+                );
+                let (level, tilt, gain, mean) =
+                    (total / row.len() as f32, along * scale / row.len() as f32, gain * scale, mean);
+                for (slope, value) in slopes.iter_mut().zip(row) {
+                    *slope = gain * (*slope - level - tilt * (value - mean));
+                }
+                of_gain.push(along);
+                of_shift.push(total);
+            });
+        }
+        let of_addend = inputs.get(3).map(|it| it.like(of_addend));
+        vec![Some(gradient), Some(gains.like(of_gain)), Some(gains.like(of_shift)), of_addend]
     }
 }
 
@@ -168,13 +185,41 @@ pub fn stacked(parts: &[&Tensor<2>]) -> Tensor<2> {
 struct Stack;
 
 impl Kernel for Stack {
+    const NEEDS_INPUTS: bool = false;
+    const NEEDS_OUTPUT: bool = false;
+
     fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
         let values = Vec::from_iter(inputs.iter().map(Matrix::values)).concat();
         (Matrix::new(values, inputs.iter().map(|it| it.rows).sum(), inputs[0].columns), Vec::new())
     }
 
     fn backward(&self, Record { inputs, .. }: &Record, gradient: Matrix, _: &[bool]) -> Vec<Option<Matrix>> {
-        let mut rest = gradient.values();
-        inputs.iter().map(|input| Some(input.like(rest.split_off(..input.values().len())?.into()))).collect()
+        let starts = inputs.iter().scan(0, |start, input| Some(std::mem::replace(start, *start + input.rows)));
+        starts.zip(inputs).map(|(start, input)| Some(gradient.some_rows(start, input.rows))).collect()
+    }
+}
+
+/// Undoes [`stacked`], for parts of one size.
+pub fn split<const PARTS: usize>(input: &Tensor<2>) -> [Tensor<2>; PARTS] {
+    let rows = input.dims()[0] / PARTS;
+    std::array::from_fn(|part| match is_cpu(&input.device()) {
+        true => Rows { start: part * rows, rows }.run(input),
+        false => input.clone().narrow(0, part * rows, rows),
+    })
+}
+
+#[derive(Debug)]
+struct Rows {
+    start: usize,
+    rows: usize,
+}
+
+impl Gather for Rows {
+    fn forward(&self, input: &Matrix) -> Matrix {
+        input.some_rows(self.start, self.rows)
+    }
+
+    fn scatter(&self, gradient: &Matrix, sum: &mut [f32]) {
+        vectorised!(add_scaled(&mut sum[self.start * gradient.columns..], 1.0, gradient.values()));
     }
 }

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use burn::tensor::Tensor;
 
-use super::kernel::Record;
 use super::simd::{add_scaled, row, row_mut, vectorised};
-use super::{Kernel, Matrix, is_cpu, matrix};
+use super::{Gather, Matrix, is_cpu, matrix};
 
 pub type Indices = Arc<[u32]>;
 
 pub fn rows(table: &Tensor<2>, indices: &Indices) -> Tensor<2> {
-    if is_cpu(&table.device()) { Lookup(indices.clone()).run(&[table]) } else { plain(table, indices) }
+    if is_cpu(&table.device()) { Lookup(indices.clone()).run(table) } else { plain(table, indices) }
 }
 
 /// A product with one-hot rows: on a GPU the gradient of `select` adds its rows one after another.
@@ -25,19 +24,16 @@ pub(super) fn plain(table: &Tensor<2>, indices: &[u32]) -> Tensor<2> {
 #[derive(Debug)]
 struct Lookup(Indices);
 
-impl Kernel for Lookup {
-    fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
-        let (table, width) = (inputs[0].values(), inputs[0].columns);
-        let mut output = Vec::with_capacity(self.0.len() * width);
-        self.0.iter().for_each(|&index| output.extend_from_slice(row(table, index, width)));
-        (Matrix::new(output, self.0.len(), width), Vec::new())
+impl Gather for Lookup {
+    fn forward(&self, table: &Matrix) -> Matrix {
+        let mut output = Vec::with_capacity(self.0.len() * table.columns);
+        self.0.iter().for_each(|&index| output.extend_from_slice(row(table.values(), index, table.columns)));
+        Matrix::new(output, self.0.len(), table.columns)
     }
 
-    fn backward(&self, Record { inputs, .. }: &Record, gradient: Matrix, _: &[bool]) -> Vec<Option<Matrix>> {
-        let mut of_table = inputs[0].zeroed();
+    fn scatter(&self, gradient: &Matrix, sum: &mut [f32]) {
         vectorised!(for (&index, slopes) in self.0.iter().zip(gradient.each_row()) {
-            add_scaled(row_mut(&mut of_table, index, slopes.len()), 1.0, slopes);
+            add_scaled(row_mut(sum, index, slopes.len()), 1.0, slopes);
         });
-        vec![Some(inputs[0].like(of_table))]
     }
 }

@@ -9,6 +9,7 @@ mod along;
 mod channels;
 mod kernel;
 mod links;
+mod long_rows;
 mod lookup;
 mod norm;
 mod pointwise;
@@ -23,14 +24,15 @@ use burn::tensor::{Device, Distribution, Tensor, TensorData};
 pub use adamw::{AdamWStep, Moments};
 pub use affine::{Weight, affine};
 pub(crate) use along::{Axis, Taps, mean_over, spread};
-pub(crate) use channels::{BatchNorm, mix, product, stacked, statistics};
-use kernel::Kernel;
+pub(crate) use channels::{BatchNorm, mix, product, split, stacked, statistics};
 pub use kernel::Matrix;
+use kernel::{Gather, Kernel};
 pub(crate) use links::LinkLists;
 pub use lookup::{Indices, rows};
 pub(crate) use norm::residual_norm;
 pub use pointwise::Activation;
 pub(crate) use pointwise::{gated, larger};
+pub use product::with_threads;
 
 pub fn is_cpu(device: &Device) -> bool {
     device.clone().without_autodiff() == Device::flex()

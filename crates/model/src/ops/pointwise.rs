@@ -5,7 +5,7 @@ use burn::tensor::activation::{relu, sigmoid};
 use rten_simd::SimdUnaryOp;
 
 use super::kernel::Record;
-use super::simd::vectorised;
+use super::simd::{append, vectorised};
 use super::{Kernel, Matrix, is_cpu};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -22,17 +22,28 @@ fn rectified(value: f32) -> f32 {
     if value < 0.0 { 0.0 } else { value }
 }
 
-/// A matrix like the first, from the values at each place of them all.
+/// A matrix of their shape, from their values at each place.
 #[inline(always)]
-fn each<const N: usize>(inputs: [&Matrix; N], value: impl Fn([f32; N]) -> f32) -> Matrix {
-    let mut output = inputs[0].zeroed();
-    vectorised!({
-        let values = inputs.map(|it| &it.values()[..output.len()]);
-        for (index, output) in output.iter_mut().enumerate() {
-            *output = value(std::array::from_fn(|input| values[input][index]));
-        }
-    });
-    inputs[0].like(output)
+fn each([first, second]: [&Matrix; 2], value: impl Fn(f32, f32) -> f32) -> Matrix {
+    let mut output = Vec::new();
+    vectorised!(append(&mut output, first.values().iter().zip(second.values()).map(|(&a, &b)| value(a, b))));
+    first.like(output)
+}
+
+/// Splits a gradient between two inputs, by their values at each place. The first's share takes its memory.
+#[inline(always)]
+fn shared(mut gradient: Matrix, inputs: &[Matrix], shares: impl Fn(f32, f32, f32) -> [f32; 2]) -> Vec<Option<Matrix>> {
+    let (slopes, mut of_second) = (gradient.values_mut(), Vec::new());
+    let places = slopes.iter_mut().zip(inputs[0].values()).zip(inputs[1].values());
+    vectorised!(append(
+        &mut of_second,
+        places.map(|((slope, &a), &b)| {
+            let [first, second] = shares(*slope, a, b);
+            *slope = first;
+            second
+        })
+    ));
+    vec![Some(gradient), Some(inputs[1].like(of_second))]
 }
 
 impl Activation {
@@ -59,17 +70,27 @@ impl Activation {
     }
 
     /// The gradient before it, from that after it and its output.
-    pub(super) fn slopes(self, gradient: Matrix, output: &Matrix) -> Matrix {
-        match self {
-            Self::None => gradient,
-            Self::Relu => each([&gradient, output], |[slope, y]| if y > 0.0 { slope } else { 0.0 }),
-            Self::Tanh => each([&gradient, output], |[slope, y]| slope * (1.0 - y * y)),
-            Self::Sigmoid => each([&gradient, output], |[slope, y]| slope * y * (1.0 - y)),
+    pub(super) fn slopes(self, mut gradient: Matrix, output: &Matrix) -> Matrix {
+        if self != Self::None {
+            self.step_back(gradient.values_mut(), output.values());
         }
+        gradient
+    }
+
+    pub(super) fn step_back(self, slopes: &mut [f32], output: &[f32]) {
+        let places = slopes.iter_mut().zip(output);
+        vectorised!(match self {
+            Self::None => {}
+            Self::Relu => places.for_each(|(slope, &y)| *slope = if y > 0.0 { *slope } else { 0.0 }),
+            Self::Tanh => places.for_each(|(slope, y)| *slope *= 1.0 - y * y),
+            Self::Sigmoid => places.for_each(|(slope, y)| *slope *= y * (1.0 - y)),
+        });
     }
 }
 
 impl Kernel for Activation {
+    const NEEDS_INPUTS: bool = false;
+
     fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
         let mut values = inputs[0].values().to_vec();
         self.apply(&mut values);
@@ -94,16 +115,16 @@ pub(super) fn plain_gated(input: &Tensor<2>, gate: &Tensor<2>) -> Tensor<2> {
 struct Gated;
 
 impl Kernel for Gated {
+    const NEEDS_OUTPUT: bool = false;
+
     fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
-        (each([&inputs[0], &inputs[1]], |[value, gate]| 2.0 * rectified(value) * gate), Vec::new())
+        (each([&inputs[0], &inputs[1]], |value, gate| 2.0 * rectified(value) * gate), Vec::new())
     }
 
     fn backward(&self, Record { inputs, .. }: &Record, gradient: Matrix, _: &[bool]) -> Vec<Option<Matrix>> {
-        let of_input = each(
-            [&gradient, &inputs[0], &inputs[1]],
-            |[slope, value, gate]| if value > 0.0 { 2.0 * slope * gate } else { 0.0 },
-        );
-        vec![Some(of_input), Some(each([&gradient, &inputs[0]], |[slope, value]| 2.0 * slope * rectified(value)))]
+        shared(gradient, inputs, |slope, value, gate| {
+            [if value > 0.0 { 2.0 * slope * gate } else { 0.0 }, 2.0 * slope * rectified(value)]
+        })
     }
 }
 
@@ -116,14 +137,13 @@ pub fn larger(first: &Tensor<2>, second: &Tensor<2>) -> Tensor<2> {
 struct Larger;
 
 impl Kernel for Larger {
+    const NEEDS_OUTPUT: bool = false;
+
     fn forward(&self, inputs: &[Matrix]) -> (Matrix, Vec<f32>) {
-        (each([&inputs[0], &inputs[1]], |[a, b]| if a < b { b } else { a }), Vec::new())
+        (each([&inputs[0], &inputs[1]], |a, b| if a < b { b } else { a }), Vec::new())
     }
 
     fn backward(&self, Record { inputs, .. }: &Record, gradient: Matrix, _: &[bool]) -> Vec<Option<Matrix>> {
-        let share = |is_second: bool| {
-            each([&gradient, &inputs[0], &inputs[1]], |[slope, a, b]| if (a < b) == is_second { slope } else { 0.0 })
-        };
-        vec![Some(share(false)), Some(share(true))]
+        shared(gradient, inputs, |slope, a, b| if a < b { [0.0, slope] } else { [slope, 0.0] })
     }
 }

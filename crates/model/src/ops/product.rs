@@ -1,4 +1,22 @@
-//! Products for training, by the `gemm` crate, on one thread: batches go to threads whole.
+//! Products for training, by the `gemm` crate. Batches go to threads whole, so a product gets only threads that are left over.
+
+use std::cell::Cell;
+
+/// In multiplications. A smaller product is done before another thread has woken.
+#[cfg(feature = "threads")]
+const WORTH_SHARING: usize = 4_000_000;
+
+thread_local! {
+    static THREADS: Cell<usize> = const { Cell::new(1) };
+}
+
+/// Lets each large product of `work` use this many threads. That does not change its result.
+pub fn with_threads<T>(threads: usize, work: impl FnOnce() -> T) -> T {
+    let before = THREADS.replace(threads);
+    let result = work();
+    THREADS.set(before);
+    result
+}
 
 /// A matrix over borrowed values.
 #[derive(Clone, Copy)]
@@ -51,6 +69,11 @@ unsafe fn multiply(destination: *mut f32, accumulates: bool, left: View, right: 
     if rows * depth == 0 {
         return;
     }
+    let parallelism = match THREADS.get() {
+        #[cfg(feature = "threads")]
+        threads @ 2.. if rows * depth * columns >= WORTH_SHARING => gemm::Parallelism::Rayon(threads),
+        _ => gemm::Parallelism::None,
+    };
     // SAFETY: a view's shape and strides stay within its slice by construction.
     unsafe {
         gemm::gemm(
@@ -72,7 +95,7 @@ unsafe fn multiply(destination: *mut f32, accumulates: bool, left: View, right: 
             false,
             false,
             false,
-            gemm::Parallelism::None,
+            parallelism,
         );
     }
 }

@@ -4,7 +4,7 @@
 /// The helpers below are always inlined, or they would be compiled for the baseline only.
 macro_rules! vectorised {
     ($($body:tt)*) => {
-        pulp::Arch::new().dispatch(
+        $crate::ops::simd::dispatch(
             #[inline(always)]
             || { $($body)* },
         )
@@ -12,11 +12,37 @@ macro_rules! vectorised {
 }
 pub(super) use vectorised;
 
-const LANES: usize = 16;
+/// The bound matters: a closure that could be called twice is reached through a shim, which is compiled for the baseline.
+#[inline(always)]
+pub(super) fn dispatch<T>(body: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(body)
+}
 
 /// Σ term(a, b). Floats may not be reordered, so the lanes are spelled out; the sum is the same on every processor.
 #[inline(always)]
 pub(super) fn sum_over(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    in_lanes::<16>(a, b, term, |lanes| lanes.iter().sum())
+}
+
+/// For thousands of values: with more lanes, an addition need not wait for the one before.
+#[inline(always)]
+pub(super) fn long_sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    in_lanes::<64>(
+        a,
+        b,
+        term,
+        #[inline(always)]
+        |lanes| sum_over(lanes, lanes, |it, _| it),
+    )
+}
+
+#[inline(always)]
+fn in_lanes<const LANES: usize>(
+    a: &[f32],
+    b: &[f32],
+    term: impl Fn(f32, f32) -> f32,
+    total: impl Fn(&[f32]) -> f32,
+) -> f32 {
     let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut lanes = [0.0; LANES];
     for (a, b) in a_blocks.iter().zip(b_blocks) {
@@ -24,7 +50,7 @@ pub(super) fn sum_over(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> 
             lanes[lane] += term(a[lane], b[lane]);
         }
     }
-    lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum::<f32>()
+    total(&lanes) + a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum::<f32>()
 }
 
 #[inline(always)]
@@ -48,4 +74,17 @@ pub(super) fn row(values: &[f32], index: u32, width: usize) -> &[f32] {
 #[inline(always)]
 pub(super) fn row_mut(values: &mut [f32], index: u32, width: usize) -> &mut [f32] {
     &mut values[index as usize * width..][..width]
+}
+
+/// Like `extend`, which is not sure to be inlined. It saves clearing the memory first.
+#[inline(always)]
+pub(super) fn append(output: &mut Vec<f32>, values: impl ExactSizeIterator<Item = f32>) {
+    output.reserve(values.len());
+    let mut length = output.len();
+    for (place, value) in output.spare_capacity_mut().iter_mut().zip(values) {
+        place.write(value);
+        length += 1;
+    }
+    // SAFETY: every place up to there has been written.
+    unsafe { output.set_len(length) }
 }

@@ -115,12 +115,32 @@ fn work_on_channels_matches_its_plain_form() {
         [&|it| product(&it[0], &it[1], Some(&it[2])), &|it| it[0].clone().matmul(it[1].clone()) + it[2].clone()],
     );
     assert_same(&[[5, 5], [3, 35]], [&|it| mix(&it[0], &it[1]), &|it| channels::plain_mix(&it[0], &it[1])]);
+    // Longer than a stretch of `add_dots`, with rows and columns left over from its tiles.
+    assert_same(
+        &[[5, 7], [7, 1061]],
+        [&|it| product(&it[0], &it[1], None) / 16.0, &|it| it[0].clone().matmul(it[1].clone()) / 16.0],
+    );
+    // The whole is used too, so a part's gradient must be added to one that is there.
+    let joined = |[a, b]: [Tensor<2>; 2], whole: &Tensor<2>| Tensor::cat(vec![b.clone() * a, b], 0) + whole.clone();
+    assert_same(
+        &[[6, 37]],
+        [&|it| joined(split(&it[0]), &it[0]), &|it| joined([0, 3].map(|top| it[0].clone().narrow(0, top, 3)), &it[0])],
+    );
     let norm = || BatchNorm { stored: None, then: Activation::Sigmoid };
     assert_same(
-        &[[3, 37], [3, 1], [3, 1], [3, 37]],
+        &[[3, 150], [3, 1], [3, 1], [3, 150]],
         [&|it| norm().of(&Vec::from_iter(it)), &|it| norm().plain(&Vec::from_iter(it))],
     );
     assert_same(&[[3, 37]; 2], [&|it| stacked(&[&it[0], &it[1]]), &|it| Tensor::cat(it.to_vec(), 0)]);
     assert_same(&[[3, 37]; 2], [&|it| gated(&it[0], &it[1]), &|it| pointwise::plain_gated(&it[0], &it[1])]);
     assert_same(&[[3, 37]; 2], [&|it| larger(&it[0], &it[1]), &|it| it[0].clone().max_pair(it[1].clone())]);
+}
+
+#[test]
+fn a_product_is_the_same_on_any_number_of_threads() {
+    let mut rng = fastrand::Rng::with_seed(5);
+    let [left, right] = [[300, 700], [700, 130]]
+        .map(|shape| matrix((0..shape[0] * shape[1]).map(|_| rng.f32()).collect(), shape, &Device::flex()));
+    let on = |threads| with_threads(threads, || host_values(&product(&left, &right, None)));
+    assert!(on(1) == on(2) && on(1) == on(7));
 }

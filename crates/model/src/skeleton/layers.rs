@@ -72,6 +72,13 @@ impl Pointwise {
         ops::product(&self.weight, input, self.bias.as_ref())
     }
 
+    /// The output of each, for the cost of reading the input once. They must be of one size, and all have a bias or none.
+    pub fn together<const COUNT: usize>(all: [&Self; COUNT], input: &Tensor<2>) -> [Tensor<2>; COUNT] {
+        let biases: Option<Vec<_>> = all.iter().map(|it| it.bias.as_ref()).collect();
+        let joined = Self { weight: ops::stacked(&all.map(|it| &it.weight)), bias: biases.map(|it| ops::stacked(&it)) };
+        ops::split(&joined.forward(input))
+    }
+
     /// The one that gives the sum of both.
     pub fn plus(&self, other: &Self) -> Self {
         Self {
@@ -117,7 +124,7 @@ impl Norm {
 
 /// A convolution of size one, and its batch norm.
 #[derive(Clone)]
-pub(super) struct Normed(Pointwise, Norm);
+pub(super) struct Normed(pub Pointwise, pub Norm);
 
 impl Normed {
     pub fn new(source: &mut Source, name: &str, sizes: [usize; 2]) -> Result<Self, Error> {

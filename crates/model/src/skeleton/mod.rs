@@ -12,7 +12,7 @@ use std::cell::OnceCell;
 use burn::tensor::{Device, Tensor};
 use hypergrasp_tracks::Clip;
 use hypergrasp_tracks::anatomy::{Anatomy, Family};
-use hypergrasp_tracks::layout::Layout;
+use hypergrasp_tracks::layout::Body;
 use hypergrasp_tracks::poses::Posing;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ pub use layers::Statistics;
 use crate::blocks::Linear;
 use crate::ops::{self, Activation, Axis};
 use crate::weights::Source;
-use crate::{Card, Error};
+use crate::{Card, Error, Weights};
 use layers::{Norm, Normed, Pass};
 use spatial::Spatial;
 use temporal::{Temporal, ahead};
@@ -49,6 +49,13 @@ pub enum Streams {
     PlainTwice,
 }
 
+impl Streams {
+    /// By stream, whether it is given the differential.
+    pub fn kinds(self) -> &'static [bool] {
+        [&[false, true][..], &[false], &[true], &[false, false]][self as usize]
+    }
+}
+
 impl Shape {
     pub const TEN_BLOCKS: Self =
         Self { stages: [4, 3, 3], streams: Streams::Both, interaction: true, refinement: true };
@@ -67,7 +74,7 @@ impl Shape {
 
 #[derive(Clone)]
 pub struct Network {
-    layout: Layout,
+    body: Body,
     posing: Posing,
     steps: usize,
     /// S
@@ -92,7 +99,16 @@ struct Block {
 }
 
 impl Network {
-    pub(crate) fn build(card: &Card, shape: Shape, source: &mut Source) -> Result<Self, Error> {
+    /// The streams share no weight, so each can learn on a thread of its own.
+    pub fn one_stream(card: &Card, shape: Shape, weights: &Weights, stream: usize) -> Result<Self, Error> {
+        Self::build(card, shape, &mut Source::Given(weights), Some(stream))
+    }
+
+    pub fn is_of_stream(weight_name: &str, stream: usize) -> bool {
+        weight_name.contains(&format!("stream{stream}."))
+    }
+
+    pub(crate) fn build(card: &Card, shape: Shape, source: &mut Source, only: Option<usize>) -> Result<Self, Error> {
         let (Some(body), Some(posing)) = (&card.encoder.body, card.encoder.posing) else {
             return Err(Error::Settings(
                 "the skeleton network needs recordings with `keypoints` and a `layout`".into(),
@@ -128,19 +144,19 @@ impl Network {
                 head: Linear::new(source, &format!("head.stream{index}"), inputs, card.classes.len())?,
             })
         };
-        let kinds = [&[false, true][..], &[false], &[true], &[false, false]][shape.streams as usize];
-        let streams: Vec<_> = kinds.iter().enumerate().map(stream).collect::<Result<_, Error>>()?;
+        let kinds = shape.streams.kinds().iter().enumerate().filter(|it| only.is_none_or(|only| only == it.0));
+        let streams: Vec<_> = kinds.map(stream).collect::<Result<_, Error>>()?;
         let fixed =
             ops::matrix(topology::operator(&adjacency), [joints; 2], &streams[0].blocks[0].spatial.blends[0].device());
-        Ok(Self { layout: body.layout.clone(), posing, steps: card.encoder.settings.sampling.steps, fixed, streams })
+        Ok(Self { body: body.clone(), posing, steps: card.encoder.settings.sampling.steps, fixed, streams })
     }
 
     /// `[3 × joints × people, steps × clips]`
     pub fn input(&self, clips: &[&Clip], device: &Device) -> Tensor<2> {
-        let (joints, steps, people) = (self.layout.joints.len(), self.steps, self.posing.people);
+        let (joints, steps, people) = (self.body.layout.joints.len(), self.steps, self.posing.people);
         let mut values = vec![0.0; 3 * joints * people * steps * clips.len()];
         for (clip, poses) in clips.iter().enumerate().filter_map(|(index, clip)| Some((index, clip.poses.as_ref()?))) {
-            for (index, place) in poses.sampled(&self.layout, self.posing, steps).into_iter().enumerate() {
+            for (index, place) in poses.sampled(&self.body, self.posing, steps).into_iter().enumerate() {
                 let (person, step, joint) = (index / joints / steps, index / joints % steps, index % joints);
                 (0..3).for_each(|axis| {
                     values[(((axis * joints + joint) * people + person) * steps + step) * clips.len() + clip] =
@@ -154,7 +170,7 @@ impl Network {
     /// Each stream's logits, `[clips, classes]`. Each has a loss of its own, and a prediction is their mean (equation 17).
     pub fn forward(&self, input: &Tensor<2>, statistics: Statistics) -> Vec<Tensor<2>> {
         let run = |stream: &Stream| self.through(stream, input, statistics);
-        // Training has shared its clips out among the threads already.
+        // Training has shared its work out among the threads already.
         if cfg!(feature = "threads") && ops::is_cpu(&input.device()) && !input.device().is_autodiff() {
             return self.streams.par_iter().map(run).collect();
         }
@@ -163,7 +179,7 @@ impl Network {
 
     fn through(&self, stream: &Stream, input: &Tensor<2>, statistics: Statistics) -> Tensor<2> {
         let (joints, steps, people, clips) =
-            (self.layout.joints.len(), self.steps, self.posing.people, input.dims()[1] / self.steps);
+            (self.body.layout.joints.len(), self.steps, self.posing.people, input.dims()[1] / self.steps);
         let mut pass = Pass { joints, steps, samples: people * clips, statistics };
         let mut map = input.clone();
         if stream.is_differential {
@@ -194,7 +210,7 @@ impl Network {
     }
 
     pub async fn anatomy(&self) -> Result<Anatomy, Error> {
-        let (adjacency, joints) = (topology::adjacency(&self.layout), self.layout.joints.len());
+        let (adjacency, joints) = (topology::adjacency(&self.body.layout), self.body.layout.joints.len());
         let neighbours = adjacency.iter().map(|row| (0..joints).filter(|&joint| row[joint] > 0.0).collect()).collect();
         let kinds = [
             ("k-means", topology::clusters(&adjacency)),
@@ -222,6 +238,6 @@ impl Network {
             }
             families.push(Family { name: name.into(), hyperedges, weights });
         }
-        Ok(Anatomy::Skeleton { layout: self.layout.clone(), families })
+        Ok(Anatomy::Skeleton { layout: self.body.layout.clone(), families })
     }
 }

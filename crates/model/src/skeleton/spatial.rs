@@ -69,38 +69,41 @@ impl Spatial {
     /// `fixed` is S, the static hypergraph's operator. `ops::mix` is the paper's product over the joints.
     pub fn forward(&self, input: &Tensor<2>, fixed: &Tensor<2>, pass: Pass) -> Tensor<2> {
         let ([first, second], [alpha, beta]) = (&self.heads, self.blends.clone());
-        let of_both = |term: &dyn Fn(&Head) -> Tensor<2>| term(first) + term(second);
         // A term that treats the heads alike needs only the sum of their maps.
-        let alike = |index: usize| first.phi[index].plus(&second.phi[index]).forward(input);
+        let alike = |index: usize| first.phi[index].plus(&second.phi[index]);
+        let [a1, a2, b, c1, c2] =
+            Pointwise::together([&first.phi[0], &second.phi[0], &alike(1), &first.phi[2], &second.phi[2]], input);
 
         // 6: Y1 = P φa(X)
-        let learned = of_both(&|head| ops::mix(&head.learned, &head.phi[0].forward(input)));
+        let learned = ops::mix(&first.learned, &a1) + ops::mix(&second.learned, &a2);
         let [blended, interacted] = if self.shape.interaction {
             // 7: Y2 = ½ (Y1 + α S φb(X))
-            let blended = (ops::mix(&(fixed.clone() * alpha), &alike(1)) + learned.clone()) * 0.5;
+            let blended = (ops::mix(&(fixed.clone() * alpha), &b) + learned.clone()) * 0.5;
             // 8: R[v, u] = tanh(mean of P's column u − mean of S's row v)
             let relation = |head: &Head| (head.learned.clone().mean_dim(0) - fixed.clone().mean_dim(1)).tanh();
             // 9: Y4 = ½ (R φc(X) + β Y2)
-            let related = of_both(&|head| ops::mix(&(relation(head) * 0.5), &head.phi[2].forward(input)));
+            let related = ops::mix(&(relation(first) * 0.5), &c1) + ops::mix(&(relation(second) * 0.5), &c2);
             let scaled = ops::product(&(beta * 0.5), &blended.clone().reshape([1, -1]), None).reshape(blended.dims());
             [blended, related + scaled]
         } else {
-            [ops::mix(fixed, &alike(1)), alike(2)]
+            [ops::mix(fixed, &b), c1 + c2]
         };
         let refined = if self.shape.refinement {
             // A mean may come before a convolution of size one, and then leaves it less to do.
             let (by_step, by_joint) =
                 (ops::mean_over(input, pass.over_joints()), ops::mean_over(input, pass.over_time()));
-            of_both(&|Head { phi, refine: [of_steps, of_joints, widen], .. }| {
-                // 10: D = tanh(mean over joints of φe(X) − mean over time of φf(X))
-                let difference = ops::spread(&of_steps.forward(&by_step), pass.over_joints())
-                    - ops::spread(&of_joints.forward(&by_joint), pass.over_time());
-                // 11 to 14: Y3 = S φg(D) ⊙ sum over joints of φd(X)
-                let total = ops::spread(&(phi[3].forward(&by_step) * pass.joints as f32), pass.over_joints());
-                ops::mix(fixed, &widen.forward(&Activation::Tanh.of(&difference))) * total
-            })
+            let [first, second] =
+                self.heads.each_ref().map(|Head { phi, refine: [of_steps, of_joints, widen], .. }| {
+                    // 10: D = tanh(mean over joints of φe(X) − mean over time of φf(X))
+                    let difference = ops::spread(&of_steps.forward(&by_step), pass.over_joints())
+                        - ops::spread(&of_joints.forward(&by_joint), pass.over_time());
+                    // 11 to 14: Y3 = S φg(D) ⊙ sum over joints of φd(X)
+                    let total = ops::spread(&(phi[3].forward(&by_step) * pass.joints as f32), pass.over_joints());
+                    ops::mix(fixed, &widen.forward(&Activation::Tanh.of(&difference))) * total
+                });
+            first + second
         } else {
-            ops::mix(fixed, &alike(3))
+            ops::mix(fixed, &alike(3).forward(input))
         };
         // 15
         let all = ops::stacked(&[&learned, &blended, &refined, &interacted]);

@@ -40,7 +40,9 @@ impl Temporal {
 
     /// With the block's ReLU.
     pub fn forward(&self, input: &Tensor<2>, stride: usize, pass: Pass) -> Tensor<2> {
-        let narrow = self.narrow.each_ref().map(|it| it.then(input, None, Activation::Relu, pass));
+        let [first, second, third] = &self.narrow;
+        let [narrow @ .., direct] = Pointwise::together([&first.0, &second.0, &third.0, &self.direct], input);
+        let narrow = [0, 1, 2].map(|index| self.narrow[index].1.then(&narrow[index], None, Activation::Relu, pass));
         let [near, far] = [0, 1].map(|index| {
             let offsets = (-2..=2).map(|tap| tap * (index as isize + 1)).collect();
             self.dilated[index].forward(&Taps { axis: pass.over_time(), offsets, stride }.of(&narrow[index]))
@@ -48,7 +50,7 @@ impl Temporal {
         // After a ReLU, zeros past the ends change no maximum.
         let [before, here, after] = [-1, 0, 1].map(|offset| ahead(&narrow[2], offset, stride, pass));
         let pooled = ops::larger(&ops::larger(&before, &here), &after);
-        let direct = ahead(&self.direct.forward(input), 0, stride, pass);
+        let direct = ahead(&direct, 0, stride, pass);
         let pass = pass.strided(stride);
         let all = self.norm.then(&ops::stacked(&[&near, &far, &pooled, &direct]), None, Activation::None, pass);
 
