@@ -67,6 +67,11 @@ mod tests {
         assert_eq!(parse("frame,left,right\n0,1,0\n1,1,1\n2,True,True\n3,0,1\n4,1,1").unwrap(), clean);
         assert_eq!(parse("Video,start,end,Role\na,1,3,head").unwrap()[&Some("a".into())][0].members, ["head"]);
         assert!(parse("take,start,end\na,1,3").unwrap_err().to_string().contains("the column \"take\""));
-        assert!(parse("start,end\n1.5,3").unwrap_err().to_string().contains("line 2: expected a whole number"));
+        assert!(
+            parse("start,end\n1.5,3")
+                .unwrap_err()
+                .to_string()
+                .contains("line 2: expected a whole number of 0 or more in `start frame`, found \"1.5\"")
+        );
     }
 }
